@@ -1,0 +1,1 @@
+"""The pipeline: bounded readers, the CPU step and the one writer."""

@@ -1,0 +1,1 @@
+"""From gated messages to episodes, their knowledge fields and their likenesses."""

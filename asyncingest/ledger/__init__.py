@@ -1,0 +1,1 @@
+"""The JSONL ledger, and the cache that can be rebuilt from it."""

@@ -1,0 +1,85 @@
+"""The rows of the ledger's files."""
+
+from typing import Literal
+
+import msgspec
+
+from asyncingest.knowledge.records import Knowledge
+
+FORMAT_VERSION = 1
+
+ParseStatus = Literal["processed", "unchanged", "skipped", "failed"]
+
+
+class Source(msgspec.Struct, gc=False):
+    """A row of ``manifest.jsonl``."""
+
+    source_key: str
+    tool: str
+    record_type: str
+    project_key: str
+    session_hash: str
+    created_at: str = ""
+    updated_at: str = ""
+    format: str = ""
+    content_hash: str = ""
+    parse_status: ParseStatus = "skipped"
+    redaction_status: str = "none:v19"
+    candidate_count: int = 0
+    article_slugs: list[str] = []
+    skip_reason: str = ""
+    error: str = ""
+    run_at: str = ""
+    format_version: int = 0
+    """0 in a row that the original wrote."""
+    rules_digest: str = ""
+    rejections: list[str] = []
+    """The reasons that ``rejected.jsonl`` lists for it."""
+    places: list[str] = []
+    """Hashes of the paths that hold this content."""
+    edits_in_place: bool = False
+    bad_records: int = 0
+    omitted_episodes: int = 0
+    omitted_characters: int = 0
+    redactions: dict[str, int] = {}
+    """Replacements by rule."""
+    dropped: dict[str, int] = {}
+    """Control-plane messages by class."""
+
+    @property
+    def identity(self) -> tuple[str, str, str]:
+        return self.tool, self.project_key, self.session_hash
+
+
+class Body(Knowledge, gc=False):
+    """The part of a candidate that depends on no other source."""
+
+    source_key: str
+    candidate_id: str
+    tool: str
+    project_key: str
+    session_key: str
+    record_type: str
+    format: str
+    text: str
+    episode_key: str = ""
+    episode: int = 0
+    lines: tuple[int, int] = (0, 0)
+    continued: bool = False
+    created_at: str = ""
+    updated_at: str = ""
+    source_refs: list[str] = []
+    redactions: list[str] = []
+    """The placeholders in its text."""
+
+
+class Candidate(Body, kw_only=True, gc=False):
+    """A row of ``candidates.jsonl``. Until a run finishes, the fields below are not yet set."""
+
+    decision: Literal["jotting", "duplicate"] = "jotting"
+    duplicate_of: str = ""
+    near_duplicate_of: str = ""
+    cluster_id: str = ""
+    cluster_size: int = 1
+    note_matches: list[str] = []
+    existing_kb_status: str = "not_matched"

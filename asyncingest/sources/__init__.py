@@ -1,0 +1,1 @@
+"""Where each tool keeps its sessions, and how to read them."""

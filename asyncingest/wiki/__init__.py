@@ -1,0 +1,1 @@
+"""The wiki that candidates are promoted to."""
