@@ -1,0 +1,3 @@
+from asyncingest.cli.main import main
+
+main()
