@@ -4,9 +4,17 @@ from typing import Literal
 
 import msgspec
 
+from asyncingest.keys import digest
 from asyncingest.knowledge.records import Knowledge
 
 FORMAT_VERSION = 1
+REDACTION_VERSION = "v19"
+
+# Why a source, or part of one, gave no candidates. Adapters add their own.
+UNAVAILABLE = "malformed_or_unavailable_source"
+FILTERED = "internal_transcript_filtered"
+TOO_SHORT = "no_reusable_technical_knowledge"
+GONE = "source_not_scanned_this_run"
 
 ParseStatus = Literal["processed", "unchanged", "skipped", "failed"]
 
@@ -49,6 +57,44 @@ class Source(msgspec.Struct, gc=False):
     @property
     def identity(self) -> tuple[str, str, str]:
         return self.tool, self.project_key, self.session_hash
+
+    @property
+    def proper_key(self) -> str:
+        """What its `source_key` must be."""
+        return digest(*self.identity, self.content_hash)
+
+
+class Commit(Source, gc=False):
+    """A row of ``manifest.partial.jsonl``. Once it is whole on disk, its change has happened."""
+
+    commit: int = 0
+    """Its candidates carry the same number. 0 in a row that the original wrote."""
+    action: Literal["put", "update", "remove"] = "put"
+    """An update keeps the source's candidates."""
+    replaces: list[str] = []
+
+
+class Rejection(msgspec.Struct, gc=False):
+    """A row of ``rejected.jsonl``."""
+
+    rejection_id: str
+    source_key: str
+    reason: str
+    run_at: str = ""
+
+
+def rejections_of(source: Source) -> list[Rejection]:
+    key = source.source_key
+    return [Rejection(digest(key, why), key, why, source.run_at) for why in source.rejections]
+
+
+class Articles(msgspec.Struct, gc=False):
+    """A row of ``source-article-map.jsonl``."""
+
+    source_key: str
+    candidate_ids: list[str]
+    article_slugs: list[str]
+    run_at: str
 
 
 class Body(Knowledge, gc=False):

@@ -1,0 +1,217 @@
+"""Read a ledger: its final files, with the committed partial rows on top."""
+
+import os
+from codecs import BOM_UTF8
+from collections import defaultdict
+from collections.abc import Collection, Iterator
+from pathlib import Path
+from typing import BinaryIO, Self, TypeVar
+
+import msgspec
+
+from asyncingest.errors import IngestError
+from asyncingest.ledger import files
+from asyncingest.ledger.header import read_header, require_known_format
+from asyncingest.ledger.records import Candidate, Commit, Rejection, Source
+from asyncingest.stamps import Stamp, stamp_of, take_stamp
+
+Row = TypeVar("Row")
+Span = tuple[str, int, int]
+"""A file's name, an offset and a length."""
+
+_FINALS = (files.MANIFEST, files.CANDIDATES, files.REJECTED, files.ARTICLE_MAP)
+_BUFFER = 1 << 18
+
+
+class Damage(msgspec.Struct):
+    """A line that is not a valid row."""
+
+    file: str
+    line: int
+    content: bytes
+
+
+class _Owned(Candidate, kw_only=True, gc=False):
+    commit: int = 0
+
+
+class _Versioned(msgspec.Struct):
+    format_version: int = 0
+
+
+class Ledger:
+    """One consistent state of a ledger, whatever a writer does after it is opened."""
+
+    def __init__(self, folder: Path) -> None:
+        """Open *folder*, which may be empty or missing."""
+        self.folder = folder
+        self.header = read_header(folder)
+        self.damage: dict[tuple[str, int], Damage] = {}
+        """The damaged lines met so far."""
+        self.stamps: dict[str, Stamp] = {}
+        self._files: dict[str, BinaryIO] = {}
+        # Each state that a writer passes through is a whole ledger, since a kill can leave any.
+        # So it is enough that all files were in place at one moment, and readers need no lock.
+        while not self._open_files():
+            self.close()
+
+    @classmethod
+    def open(cls, folder: str | os.PathLike[str]) -> Self:
+        """Open the ledger in *folder*, for use in a ``with`` block.
+
+        :raises IngestError: if there is none, or it has a newer format
+        """
+        ledger = cls(Path(folder))
+        if not ledger._files:
+            raise IngestError(
+                "There is no ledger in the output folder. Run `asyncingest --write` first, "
+                "or name the folder with --output-dir."
+            )
+        return ledger
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        while self._files:
+            self._files.popitem()[1].close()
+
+    def sources(self) -> list[Source]:
+        return list(self.replay({})[0].values())
+
+    def candidates(self, source_keys: Collection[str] | None = None) -> Iterator[Candidate]:
+        """Stream the candidates of all sources, or of those named."""
+        return map(msgspec.json.Decoder(Candidate).decode, self.lines(source_keys))
+
+    def lines(self, source_keys: Collection[str] | None = None) -> Iterator[bytes]:
+        """Stream the same as `candidates`, as JSON."""
+        for key, spans in self.replay(self.final_spans())[1].items():
+            if source_keys is None or key in source_keys:
+                yield from map(self.read, spans)
+
+    def rejections(self) -> Iterator[Rejection]:
+        for name in (files.REJECTED, files.PARTIAL_REJECTED):
+            yield from (row for row, _ in self.rows(name, Rejection))
+
+    @property
+    def cursor(self) -> str:
+        """Names this state, for `changes_since`."""
+        sizes = (self._size(files.PARTIAL_MANIFEST), self._size(files.PARTIAL_CANDIDATES))
+        return msgspec.json.encode((self._base, *sizes)).decode()
+
+    def changes_since(self, cursor: str) -> dict[str, list[bytes]] | None:
+        """Return the candidates of each source that changed, or None if any may have."""
+        base, manifest_at, candidates_at = msgspec.json.decode(cursor)
+        if tuple(base) != self._base or manifest_at > self._size(files.PARTIAL_MANIFEST):
+            return None
+        changes: dict[str, list[bytes]] = {}
+        if manifest_at and self.read((files.PARTIAL_MANIFEST, manifest_at - 1, 1)) != b"\n":
+            return None  # The cursor fell inside a row that was being written.
+        commits = list(self._commits(manifest_at, candidates_at))
+        if any(row.action == "put" and len(at) != row.candidate_count for row, at in commits):
+            commits = list(self._commits(manifest_at, 0))  # It fell inside a checkpoint.
+        for row, spans in commits:
+            if not row.commit:
+                return None
+            changes |= {key: [] for key in row.replaces}
+            if row.action != "update":
+                changes[row.source_key] = list(map(self.read, spans))
+        return changes
+
+    def read(self, span: Span) -> bytes:
+        name, offset, length = span
+        return os.pread(self._files[name].fileno(), length, offset)
+
+    def rows(self, name: str, kind: type[Row], offset: int = 0) -> Iterator[tuple[Row, Span]]:
+        """Stream the valid rows of one file, and note the other lines in `damage`."""
+        if name not in self._files:
+            return
+        file, end = self._files[name], self._size(name)
+        decode = msgspec.json.Decoder(kind).decode
+        file.seek(offset)
+        if not offset and file.read(len(BOM_UTF8)) == BOM_UTF8:
+            offset = len(BOM_UTF8)
+        file.seek(offset)
+        for number, line in enumerate(file, 1):
+            if name in files.PARTIALS and (offset + len(line) > end or line[-1:] != b"\n"):
+                break  # Not committed when we opened the ledger.
+            try:
+                yield decode(line), (name, offset, len(line))
+            except (msgspec.MsgspecError, UnicodeError, RecursionError):
+                if line.strip():
+                    self._note_damage(Damage(name, number, line))
+            offset += len(line)
+
+    def final_spans(self) -> dict[str, list[Span]]:
+        """Find each source's lines in ``candidates.jsonl``."""
+        spans = defaultdict(list)
+        for row, span in self.rows(files.CANDIDATES, Candidate):
+            spans[row.source_key].append(span)
+        return dict(spans)
+
+    def replay(
+        self, spans: dict[str, list[Span]]
+    ) -> tuple[dict[str, Source], dict[str, list[Span]]]:
+        """Apply the partial rows to the manifest and to *spans*, and return both by source key."""
+        sources = {row.source_key: row for row, _ in self.rows(files.MANIFEST, Source)}
+        by_identity: defaultdict[tuple[str, ...], list[str]] | None = None
+        for row, own in self._commits():
+            key, replaced = row.source_key, row.replaces
+            if not row.commit:  # The original's rows override by identity.
+                by_identity = by_identity or _keys_by_identity(sources)
+                replaced = by_identity.pop(row.identity, [])
+                if len(own) < row.candidate_count:  # It was killed between its renames.
+                    own = next((spans[old] for old in replaced if old in spans), own)
+            if row.action == "update":
+                own = spans.get(key, [])
+            for old in (*replaced, key):
+                sources.pop(old, None)
+                spans.pop(old, None)
+            if row.action != "remove":
+                sources[key], spans[key] = msgspec.convert(row, Source, from_attributes=True), own
+        require_known_format(max((row.format_version for row in sources.values()), default=0))
+        return sources, spans
+
+    def _commits(
+        self, manifest_at: int = 0, candidates_at: int = 0
+    ) -> Iterator[tuple[Commit, list[Span]]]:
+        spans = defaultdict(list)
+        for candidate, span in self.rows(files.PARTIAL_CANDIDATES, _Owned, candidates_at):
+            spans[candidate.source_key, candidate.commit].append(span)
+        for row, _ in self.rows(files.PARTIAL_MANIFEST, Commit, manifest_at):
+            yield row, spans[row.source_key, row.commit]
+
+    def _note_damage(self, damage: Damage) -> None:
+        try:  # A row of a newer format may not fit today's types.
+            version = msgspec.json.decode(damage.content, type=_Versioned).format_version
+        except (msgspec.MsgspecError, UnicodeError, RecursionError):
+            version = 0
+        require_known_format(version)
+        self.damage[damage.file, damage.line] = damage
+
+    def _open_files(self) -> bool:
+        names = (*files.PARTIALS, *_FINALS)
+        for name in names:
+            try:
+                self._files[name] = open(self.folder / name, "rb", _BUFFER)  # noqa: SIM115
+                self.stamps[name] = stamp_of(os.fstat(self._files[name].fileno()))
+            except (FileNotFoundError, NotADirectoryError):
+                self.stamps[name] = 0, 0, 0, 0
+        return all(take_stamp(self.folder / name)[3] == self.stamps[name][3] for name in names)
+
+    def _size(self, name: str) -> int:
+        return self.stamps[name][0]
+
+    @property
+    def _base(self) -> Stamp:
+        return self.stamps[files.CANDIDATES]
+
+
+def _keys_by_identity(sources: dict[str, Source]) -> defaultdict[tuple[str, ...], list[str]]:
+    keys: defaultdict[tuple[str, ...], list[str]] = defaultdict(list)
+    for key, source in sources.items():
+        keys[source.identity].append(key)
+    return keys
