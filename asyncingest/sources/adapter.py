@@ -1,5 +1,6 @@
 """What an adapter is given, and what it gives back."""
 
+import os
 from collections import Counter
 from collections.abc import AsyncIterator, Callable, Iterable, Mapping
 from dataclasses import dataclass, field
@@ -46,6 +47,8 @@ class Item(msgspec.Struct, gc=False):
     """An open stream or connection. Such an item is read in this process, before the next."""
     error: str = ""
     """Set when this one source of a container is already known to fail."""
+    members: dict[str, bytes] | None = None
+    """Inside an archive, the files whose `Adapter.owner` is `path`, by name."""
 
 
 @dataclass(slots=True)
@@ -85,6 +88,10 @@ class Home:
     """The tools' variables. Empty under ``--home``."""
     settings: Settings
 
+    def variables(self, *names: str) -> list[Path]:
+        """Return the paths in those of the variables *names* that are set."""
+        return [Path(os.path.expanduser(v)) for name in names if (v := self.environ.get(name))]
+
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Adapter:
@@ -106,5 +113,12 @@ class Adapter:
     """List the sources of a container, without holding them all or blocking the event loop."""
     stamp: Callable[[str], Stamp | None] | None = None
     """Stamp an origin that is more than one file."""
+    owner: Callable[[str], str | None] | None = None
+    """For an origin of several files: name the origin that a file's path is part of, if any.
+
+    From an archive, `split` is given all of that origin's files together, as `Item.members`.
+    """
+    better_copies: Callable[[str], Iterable[str]] | None = None
+    """The paths of files that, if present, hold this file's session in a better form."""
     edits_in_place: bool = False
     """The tool changes earlier messages, so copies that disagree are versions of one session."""

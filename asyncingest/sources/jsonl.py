@@ -1,0 +1,149 @@
+"""The one JSONL reader. A bad record costs only itself, and a bad character only itself."""
+
+import re
+from codecs import BOM_UTF8
+from collections.abc import Iterator
+from functools import lru_cache
+from io import BytesIO
+from itertools import chain, compress
+from typing import Any, TypeVar
+
+import msgspec
+from msgspec.json import Decoder
+
+from asyncingest.errors import SourceError
+from asyncingest.sources import content
+from asyncingest.sources.adapter import Item, Session
+
+T = TypeVar("T")
+
+DECODE_ERRORS = (msgspec.DecodeError, UnicodeDecodeError, RecursionError)
+
+# A file that opens with this many lines, and no record among them, is some other kind of file.
+_PATIENCE = 10_000
+# Stands in for a line past the limit.
+_OVERSIZED = b"!\n"
+
+# An escaped backslash, a surrogate pair, or (captured) half of a pair.
+_ESCAPES = rb"(?i)\\(?:\\|ud[89ab][0-9a-f]{2}\\ud[c-f][0-9a-f]{2}|(ud[89a-f][0-9a-f]{2}))"
+_UNKNOWN_TAG = r"Invalid value '.*' - at `\$(\.\w+)*\.(type|role)`"
+_STRING_FIELD = rb'"(\w+)"\s*:\s*(?:"([^"\\]*)")?'
+
+
+def records(item: Item, session: Session, decoder: Decoder[T]) -> Iterator[tuple[int, T]]:
+    """Yield each record of *item* with its line number.
+
+    Sets the session's `content_hash`, `records` and `bad_records`. A `type` or `role` that no
+    struct of a tagged union has counts in `unknown_records`, as do those that the caller adds.
+
+    :raises SourceError: ``wrong_format`` if every record was bad or unknown
+    """
+    return chain.from_iterable(_blocks(item, session, decoder))
+
+
+def decode(decoder: Decoder[T], data: bytes) -> T:
+    """Decode one document, replacing what is not Unicode.
+
+    :raises: one of `DECODE_ERRORS`
+    """
+    try:
+        return decoder.decode(data)
+    except msgspec.ValidationError:
+        raise
+    except (msgspec.DecodeError, UnicodeDecodeError):
+        return decoder.decode(repaired(data))
+
+
+def repaired(data: bytes) -> bytes:
+    """Replace invalid UTF-8 and lone surrogates with U+FFFD, and drop a BOM or a crash's NULs."""
+    data = data.strip(b"\0").removeprefix(BOM_UTF8)
+    if not data.isascii():
+        data = data.decode(errors="replace").encode()
+    # Patched in place: `re.sub` would hold a piece for each escape of a record of many MB.
+    patched = bytearray(data)
+    for escape in re.finditer(_ESCAPES, data):
+        if escape[1]:
+            patched[escape.start(1) : escape.end(1)] = b"ufffd"
+    return bytes(patched)
+
+
+@lru_cache(maxsize=1)  # Every adapter in turn asks about the same file.
+def first_records(head: bytes) -> list[dict[str, Any]]:
+    """Return the first few records in *head*, to recognise a format by."""
+    found: list[dict[str, Any]] = []
+    for line in [line for line in head.split(b"\n", 40)[:40] if line.strip()][:20]:
+        try:
+            found.append(decode(_OBJECT, line))
+        except DECODE_ERRORS:
+            if line.removeprefix(BOM_UTF8).startswith(b"{") and head.endswith(line):
+                # The head ends inside this record. The first use of each key is most likely its own.
+                fields = reversed(re.findall(_STRING_FIELD, line))
+                found.append({k.decode(): v.decode(errors="replace") for k, v in fields})
+    return found
+
+
+def lines(item: Item, session: Session) -> Iterator[list[bytes]]:
+    """Yield every line of *item* with its line end, a list at a time, and set the content hash."""
+    pending: list[bytes] = []
+    pending_size = 0
+    for chunk in content.hashed_chunks(item, session):
+        block = BytesIO(chunk).readlines()
+        tail = None if chunk[-1] == 10 else block.pop()
+        if pending_size and block:
+            fits = pending_size + len(block[0]) <= content.MAX_RECORD
+            block[0] = b"".join((*pending, block[0])) if fits else _OVERSIZED
+            pending, pending_size = [], 0
+        if tail:
+            pending.append(tail)
+            pending_size += len(tail)
+            if pending_size > content.MAX_RECORD:
+                pending.clear()
+                if pending_size > content.RATIO_APPLIES_FROM:
+                    raise SourceError("too_large")
+        yield block
+    if pending_size:
+        block = [b"".join(pending) or _OVERSIZED]
+        pending.clear()
+        yield block
+
+
+def _blocks(item: Item, session: Session, decoder: Decoder[T]) -> Iterator[Iterator[tuple[int, T]]]:
+    number = 1
+    for block in lines(item, session):
+        decoded: list[Any] = []
+        remaining = map(decoder.decode, block)
+        session.records += len(block)
+        while len(decoded) < len(block):
+            try:
+                decoded.extend(remaining)  # It keeps what came before a failure.
+            except DECODE_ERRORS:
+                decoded.append(_second_try(block[len(decoded)], session, decoder))
+        yield compress(enumerate(decoded, number), decoded)
+        number += len(block)
+        if session.bad_records == session.records > _PATIENCE:
+            break
+    if session.records == session.bad_records + session.unknown_records > 0:
+        raise SourceError("wrong_format")
+
+
+def _second_try(line: bytes, session: Session, decoder: Decoder[T]) -> T | None:
+    start = line[:4096].removeprefix(BOM_UTF8).lstrip()
+    if not start and not line.removeprefix(BOM_UTF8).strip():
+        session.records -= 1
+        return None
+    try:
+        return decode(decoder, line)
+    except msgspec.ValidationError as error:
+        if re.fullmatch(_UNKNOWN_TAG, str(error)):
+            session.unknown_records += 1
+        else:
+            session.bad_records += 1
+    except DECODE_ERRORS:
+        if start.startswith(b"{") and not line.endswith(b"\n"):
+            session.records -= 1  # The tool is still writing it.
+        else:
+            session.bad_records += 1
+    return None
+
+
+_OBJECT = Decoder(dict[str, Any])

@@ -1,0 +1,92 @@
+"""Turn origins into items, and items into sessions."""
+
+from collections.abc import AsyncGenerator, Iterator
+from contextlib import aclosing, closing
+
+from asyncingest.errors import SourceError, error_code
+from asyncingest.settings import Settings
+from asyncingest.sources import registry
+from asyncingest.sources.adapter import Item, Origin, Session
+
+# How much of an archive one hop to a thread fetches.
+_BATCH_ITEMS = 256
+_BATCH_BYTES = 8 << 20
+
+
+def read(item: Item) -> Session:
+    """Start to read *item*. The session's fields are final once its messages are consumed.
+
+    :raises SourceError: here, or from the messages
+    """
+    if item.error:
+        raise SourceError(item.error)
+    return registry.adapter(item.adapter).read(item)
+
+
+async def split(origin: Origin, settings: Settings) -> AsyncGenerator[Item]:
+    """List the sources of a container. A member that nothing recognises has no adapter.
+
+    :raises SourceError: if the container fails, even part way
+    """
+    if origin.adapter:
+        whole = Item(origin.adapter, origin.path, size=origin.stamp[0] if origin.stamp else 0)
+        items = _split_item(whole, settings)
+    else:
+        items = _split_archive(origin.path, settings)
+    try:
+        async with aclosing(items):
+            async for item in items:
+                yield item
+    except OSError as error:
+        raise SourceError(error_code(error)) from None
+
+
+async def _split_item(item: Item, settings: Settings) -> AsyncGenerator[Item]:
+    split = item.adapter and not item.error and registry.adapter(item.adapter).split
+    if not split:
+        yield item
+        return
+    parts = split(item, settings)
+    try:
+        async for part in parts:
+            part.archive = item.archive
+            yield part
+    finally:
+        if isinstance(parts, AsyncGenerator):
+            await parts.aclose()
+
+
+async def _split_archive(path: str, settings: Settings) -> AsyncGenerator[Item]:
+    from anyio import to_thread
+
+    from asyncingest.sources import archives
+
+    with closing(archives.items(path, settings.only)) as members:
+        while True:
+            batch, failure = await to_thread.run_sync(_next_batch, members)
+            for member in batch:
+                try:
+                    async with aclosing(_split_item(member, settings)) as items:
+                        async for item in items:
+                            yield item
+                except SourceError as error:  # The members after a damaged one are still good.
+                    yield Item(member.adapter, member.path, member.part, 0, path, error=error.code)
+            if failure:
+                raise failure
+            if not batch:
+                return
+
+
+def _next_batch(members: Iterator[Item]) -> tuple[list[Item], SourceError | None]:
+    """Take the next members, and the failure that follows them, if any."""
+    batch, size = [], 0
+    try:
+        for member in members:
+            batch.append(member)
+            size += member.size
+            # A handle is good only until the archive moves on.
+            if member.handle or size >= _BATCH_BYTES or len(batch) == _BATCH_ITEMS:
+                break
+    except SourceError as error:
+        return batch, error
+    return batch, None
