@@ -92,6 +92,10 @@ class Home:
         """Return the paths in those of the variables *names* that are set."""
         return [Path(os.path.expanduser(v)) for name in names if (v := self.environ.get(name))]
 
+    def folder(self, default: str, *variables: str) -> Path:
+        """Return the folder in the first of *variables* that is set, or *default* in this home."""
+        return next(iter(self.variables(*variables)), self.path / default)
+
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Adapter:

@@ -10,7 +10,7 @@ from collections.abc import Callable, Generator, Iterator
 from contextlib import contextmanager
 from functools import partial
 from itertools import chain
-from typing import IO
+from typing import IO, cast
 
 from asyncingest.errors import SourceError
 from asyncingest.sources import content, recognition, registry
@@ -149,10 +149,8 @@ def _zip_pieces(archive: zipfile.ZipFile, info: zipfile.ZipInfo) -> Generator[by
 
 def _tar_members(stream: IO[bytes], name: str) -> Iterator[_Member]:
     pieces = content.expanded(stream, name)
-    with (
-        _damage_reported(),
-        tarfile.open(fileobj=_Forward(pieces), mode="r:", tarinfo=_StrictHeader) as archive,
-    ):
+    forward = cast(IO[bytes], _Forward(pieces))
+    with _damage_reported(), tarfile.TarFile(fileobj=forward, tarinfo=_StrictHeader) as archive:
         while info := archive.next():
             archive.members.clear()  # type: ignore[attr-defined]  # It would keep every header.
             if info.isfile():

@@ -46,7 +46,8 @@ def discover(settings: Settings) -> Discovery:
     :raises IngestError: if a path that the user named is missing
     """
     _check(settings)
-    roots = {os.path.abspath(path): [] for path in settings.paths} or _places(settings)
+    roots: dict[str, list[Adapter]] = {os.path.abspath(path): [] for path in settings.paths}
+    roots = roots or _places(settings)
     found = Discovery(roots=roots, only=settings.only)
     origins: dict[str, Origin] = {}
     for root, adapters in roots.items():

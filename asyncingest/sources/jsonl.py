@@ -2,7 +2,7 @@
 
 import re
 from codecs import BOM_UTF8
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from io import BytesIO
 from itertools import chain, compress
@@ -41,6 +41,30 @@ def records(item: Item, session: Session, decoder: Decoder[T]) -> Iterator[tuple
     return chain.from_iterable(_blocks(item, session, decoder))
 
 
+def document(item: Item, session: Session, decoder: Decoder[T]) -> T | None:
+    """Decode a file that is one JSON document, and set the content hash. An empty one gives None.
+
+    :raises SourceError: ``wrong_format`` if it is not what *decoder* takes
+    """
+    data = content.whole(item, session)
+    try:
+        return decode(decoder, data) if data.removeprefix(BOM_UTF8).strip() else None
+    except DECODE_ERRORS:
+        raise SourceError("wrong_format") from None
+
+
+def elements(
+    array: Iterable[msgspec.Raw], session: Session, decoder: Decoder[T]
+) -> Iterator[tuple[int, T]]:
+    """Yield each good record of a document's *array* with its position, and count as `records`."""
+    for position, element in enumerate(array, 1):
+        session.records += 1
+        try:
+            yield position, decode(decoder, bytes(element))
+        except DECODE_ERRORS:
+            session.bad_records += 1
+
+
 def decode(decoder: Decoder[T], data: bytes) -> T:
     """Decode one document, replacing what is not Unicode.
 
@@ -76,7 +100,7 @@ def first_records(head: bytes) -> list[dict[str, Any]]:
             found.append(decode(_OBJECT, line))
         except DECODE_ERRORS:
             if line.removeprefix(BOM_UTF8).startswith(b"{") and head.endswith(line):
-                # The head ends inside this record. The first use of each key is most likely its own.
+                # The head ends inside this record. A key's first use is most likely its own.
                 fields = reversed(re.findall(_STRING_FIELD, line))
                 found.append({k.decode(): v.decode(errors="replace") for k, v in fields})
     return found

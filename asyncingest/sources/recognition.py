@@ -35,7 +35,7 @@ def owned(path: str) -> tuple[Adapter, str] | None:
 def recognise(path: str, head: Callable[[], bytes], *, named: bool = False) -> Adapter | None:
     """Find the adapter for the file at *path*, which has forward slashes and begins with one.
 
-    *head* is called only when the path does not tell. A file that was *named* may be called anything.
+    *head* is called only when the path does not tell. A *named* file may have any suffix.
     """
     if is_litter(path):
         return None

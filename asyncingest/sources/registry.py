@@ -18,6 +18,11 @@ ENTRY_POINT_GROUP = "asyncingest.sources"
 # Modules of `tools`, each with a tuple `ADAPTERS`. The first to recognise a file reads it.
 _MODULES = [
     "omp",
+    "codex",
+    "qwen",
+    "claude_code",
+    "copilot",
+    "cursor",
 ]
 
 

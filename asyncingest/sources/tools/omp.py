@@ -1,12 +1,14 @@
 """OMP and Pi, which write the same session files: a header, then a tree of entries."""
 
 import os
+from collections import deque
 from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
 from typing import TYPE_CHECKING
 
 import msgspec
 
+from asyncingest.blocks import remove_blocks
 from asyncingest.conversation import Message, RawTime
 from asyncingest.sources import content, jsonl
 from asyncingest.sources.adapter import Adapter, Home, Item, Session
@@ -54,19 +56,25 @@ class _Entry(msgspec.Struct, gc=False):
 
 _decoder = msgspec.json.Decoder(_Entry)
 
+_AGENT_DIRS = ("PI_CODING_AGENT_DIR", "OMP_CODING_AGENT_DIR")
+# Pi puts these ahead of the typed words. The attribute tells them from a person's own XML.
+_INJECTED_TAGS = ('(?:skill|file)(?= name=")',)
+
 
 def read(item: Item) -> Session:
-    session = Session(id=content.stem(item.path))
+    name = content.stem(item.path)
+    # Subagents' names repeat from session to session; only a session's own begins with its time.
+    folder = item.path.replace("\\", "/").rpartition("/")[0].rpartition("/")[2]
+    session = Session(id=f"{folder}/{name}" if folder[:4].isdigit() > name[:4].isdigit() else name)
     session.messages = _messages(item, session)
-    if session.id.partition(".")[0] == "__advisor":
+    if name.partition(".")[0] == "__advisor":
         session.record_type, session.skip_reason = "advisor", "internal_control_plane"
-        session.messages = (message for message in session.messages if False)
+        deque(session.messages, maxlen=0)
     return session
 
 
 def _messages(item: Item, session: Session) -> Iterator[Message]:
-    has_header = False
-    time = None
+    header = time = None
     for line, entry in jsonl.records(item, session, _decoder):
         time = entry.timestamp or time
         message = entry.message
@@ -77,37 +85,41 @@ def _messages(item: Item, session: Session) -> Iterator[Message]:
             elif type(message) is _User:
                 if message.synthetic or message.attribution == "agent":
                     session.dropped["agent_prompt"] += 1
-                elif text := _typed(prose(message.content)):
-                    yield Message("user", text, line, entry.timestamp)
+                elif text := prose(message.content):
+                    if words := remove_blocks(text, _INJECTED_TAGS):
+                        yield Message("user", words, line, entry.timestamp)
+                    else:
+                        session.dropped["injected_context"] += 1
             elif message is None:
                 session.bad_records += 1
         elif entry.type == "session":
-            if not has_header:
-                has_header = True
+            if not header:
+                header = entry
                 session.id, session.project = entry.id or session.id, entry.cwd or ""
                 session.created_at = entry.timestamp
         elif entry.type not in _OTHER_ENTRIES:
             session.unknown_records += 1
     session.updated_at = time
-
-
-def _typed(text: str) -> str:
-    return text
+    if not (header and header.id):
+        session.former_ids = ((session.project, session.content_hash),)
 
 
 def _omp_places(home: Home) -> Iterator[Path]:
     if named := home.settings.omp_sessions:
         yield named
-        if (archive := named.parent / "archive" / "sessions").is_dir() and named.name == "sessions":
+        archive = named.parent / "archive" / "sessions"
+        if named.name == "sessions" and os.path.isdir(archive):
             yield archive
         return
-    root = home.path / (home.environ.get("PI_CONFIG_DIR") or ".omp")
-    shared = Path(home.environ.get("XDG_DATA_HOME") or home.path / ".local" / "share") / "omp"
+    root = home.environ.get("PI_CONFIG_DIR") or ".omp"
+    has_profile = home.environ.get("OMP_PROFILE", home.environ.get("PI_PROFILE", ""))
+    overrides = _AGENT_DIRS if has_profile in ("", "default") else ()
     # Every profile is read, active or not: each holds sessions of the same person.
-    folders = [root / "agent", *sorted(root.glob("profiles/*/agent"))]
+    folders = [home.folder(f"{root}/agent", *overrides)]
+    folders += sorted((home.path / root).glob("profiles/*/agent"))
+    shared = home.folder(".local/share", "XDG_DATA_HOME") / "omp"
     if os.path.isdir(shared):
         folders += [shared, *sorted(shared.glob("profiles/*/"))]
-    folders += home.variables("PI_CODING_AGENT_DIR", "OMP_CODING_AGENT_DIR")
     for folder in folders:
         yield folder / "sessions"
         yield folder / "archive" / "sessions"
@@ -115,8 +127,7 @@ def _omp_places(home: Home) -> Iterator[Path]:
 
 
 def _pi_places(home: Home) -> Iterator[Path]:
-    for folder in home.path / ".pi" / "agent", *home.variables("PI_CODING_AGENT_DIR"):
-        yield folder / "sessions"
+    yield home.folder(".pi/agent", "PI_CODING_AGENT_DIR") / "sessions"
     yield from home.variables("PI_CODING_AGENT_SESSION_DIR")
 
 
