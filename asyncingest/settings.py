@@ -91,7 +91,8 @@ def load_settings(config: str | os.PathLike[str] | None = None, **options: Any) 
     stored = _read_config(file) if config or file.exists() else {}
     # Exclusions add up: one more on the command line must not let the configured ones back in.
     excluded = (*stored.get("exclude_project", ()), *given.get("exclude_project", ()))
-    return Settings(**stored | given | {"exclude_project": excluded})
+    given["exclude_project"] = excluded
+    return Settings(**stored | given)
 
 
 def _variables() -> dict[str, Any]:
@@ -121,7 +122,7 @@ def _read_config(file: Path) -> dict[str, Any]:
 def _convert(values: dict[str, Any], origin: str, base: Path = Path()) -> dict[str, Any]:
     """Check *values* and give them their types. Relative paths start at *base*."""
 
-    def to_path(_: type, value: Any) -> Path:
+    def to_path(_: type, value: str) -> Path:
         return base / os.path.expanduser(value)
 
     try:

@@ -23,9 +23,9 @@ def take_stamp(path: str | os.PathLike[str]) -> Stamp:
         return 0, 0, 0, 0
 
 
-def is_settled(stamp: Stamp, taken_at_ns: int | None = None) -> bool:
-    """Tell whether any change after *stamp* was taken is sure to alter it."""
+def is_settled(stamp: Stamp) -> bool:
+    """Tell whether any change from now on is sure to alter it."""
     # Timestamps are coarse: a second write in the same tick can leave the stamp as it was.
     changed_at = max(*stamp[1::4], *stamp[2::4])
     slack = _FINE_SLACK if changed_at % (_SECOND // 100) else _COARSE_SLACK
-    return (taken_at_ns or time.time_ns()) - changed_at > slack
+    return time.time_ns() - changed_at > slack

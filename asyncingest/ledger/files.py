@@ -22,6 +22,11 @@ LOCK = "writer.lock"
 CACHE = "cache.sqlite"
 SEARCH_INDEX = "search.sqlite"
 
+ALL = (
+    *(MANIFEST, CANDIDATES, REJECTED, ARTICLE_MAP, RUN_SUMMARY, *PARTIALS),
+    *(HEADER, FORGOTTEN, DAMAGED, LOCK, CACHE, SEARCH_INDEX),
+)
+
 CHECKPOINT_NOTE = Path(".agent/checkpoints/current-task.md")
 
 

@@ -11,13 +11,12 @@ import msgspec
 
 from asyncingest.errors import IngestError
 from asyncingest.ledger import files
+from asyncingest.ledger.entries import Span
 from asyncingest.ledger.header import read_header, require_known_format
-from asyncingest.ledger.records import Candidate, Commit, Rejection, Source
+from asyncingest.ledger.records import Candidate, Commit, Rejection, Source, stand_in
 from asyncingest.stamps import Stamp, stamp_of, take_stamp
 
 Row = TypeVar("Row")
-Span = tuple[str, int, int]
-"""A file's name, an offset and a length."""
 
 _FINALS = (files.MANIFEST, files.CANDIDATES, files.REJECTED, files.ARTICLE_MAP)
 _BUFFER = 1 << 18
@@ -48,6 +47,8 @@ class Ledger:
         self.header = read_header(folder)
         self.damage: dict[tuple[str, int], Damage] = {}
         """The damaged lines met so far."""
+        self.committed = dict.fromkeys(files.PARTIALS, 0)
+        """Where the last committed row that was met ends, in each partial file."""
         self.stamps: dict[str, Stamp] = {}
         self._files: dict[str, BinaryIO] = {}
         # Each state that a writer passes through is a whole ledger, since a kill can leave any.
@@ -93,8 +94,10 @@ class Ledger:
                 yield from map(self.read, spans)
 
     def rejections(self) -> Iterator[Rejection]:
-        for name in (files.REJECTED, files.PARTIAL_REJECTED):
-            yield from (row for row, _ in self.rows(name, Rejection))
+        yield from (row for row, _ in self.rows(files.REJECTED, Rejection))
+        for row, span in self.rows(files.PARTIAL_REJECTED, Rejection):
+            self._note_committed(span)
+            yield row
 
     @property
     def cursor(self) -> str:
@@ -155,12 +158,15 @@ class Ledger:
     def replay(
         self, spans: dict[str, list[Span]]
     ) -> tuple[dict[str, Source], dict[str, list[Span]]]:
-        """Apply the partial rows to the manifest and to *spans*, and return both by source key."""
+        """Apply the partial rows to the manifest and to *spans*, and return both by source key.
+
+        Candidates whose manifest row is lost stay among the spans.
+        """
         sources = {row.source_key: row for row, _ in self.rows(files.MANIFEST, Source)}
         by_identity: defaultdict[tuple[str, ...], list[str]] | None = None
         for row, own in self._commits():
             key, replaced = row.source_key, row.replaces
-            if not row.commit:  # The original's rows override by identity.
+            if not row.commit and row.content_hash:  # The original's rows override by identity.
                 by_identity = by_identity or _keys_by_identity(sources)
                 replaced = by_identity.pop(row.identity, [])
                 if len(own) < row.candidate_count:  # It was killed between its renames.
@@ -181,8 +187,19 @@ class Ledger:
         spans = defaultdict(list)
         for candidate, span in self.rows(files.PARTIAL_CANDIDATES, _Owned, candidates_at):
             spans[candidate.source_key, candidate.commit].append(span)
-        for row, _ in self.rows(files.PARTIAL_MANIFEST, Commit, manifest_at):
-            yield row, spans[row.source_key, row.commit]
+        for row, span in self.rows(files.PARTIAL_MANIFEST, Commit, manifest_at):
+            own = spans.pop((row.source_key, row.commit), [])
+            self._note_committed(span, *own[-1:])
+            yield row, own
+        if any(name == files.PARTIAL_MANIFEST for name, _ in self.damage):
+            for own in spans.values():  # A damaged line may have been their commit.
+                self._note_committed(own[-1])
+                first = msgspec.json.decode(self.read(own[0]), type=_Owned)
+                yield msgspec.convert(stand_in(first, len(own)), Commit, from_attributes=True), own
+
+    def _note_committed(self, *spans: Span) -> None:
+        for name, offset, length in spans:
+            self.committed[name] = max(self.committed[name], offset + length)
 
     def _note_damage(self, damage: Damage) -> None:
         try:  # A row of a newer format may not fit today's types.

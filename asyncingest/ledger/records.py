@@ -59,6 +59,13 @@ class Source(msgspec.Struct, gc=False):
         return self.tool, self.project_key, self.session_hash
 
     @property
+    def session(self) -> str:
+        """What all copies and versions of it share, also after it moves to another project."""
+        # A prompt history is identified by its path, which a backup does not keep.
+        name = "" if self.record_type == "prompt-history" else self.session_hash
+        return f"{self.tool} {self.record_type} {name}"
+
+    @property
     def proper_key(self) -> str:
         """What its `source_key` must be."""
         return digest(*self.identity, self.content_hash)
@@ -129,3 +136,17 @@ class Candidate(Body, kw_only=True, gc=False):
     cluster_size: int = 1
     note_matches: list[str] = []
     existing_kb_status: str = "not_matched"
+
+
+def stand_in(candidate: Body, count: int) -> Source:
+    """Make a manifest row for *count* candidates whose own row is lost."""
+    return Source(
+        candidate.source_key,
+        candidate.tool,
+        candidate.record_type,
+        candidate.project_key,
+        candidate.session_key,
+        created_at=candidate.created_at,
+        format=candidate.format,
+        candidate_count=count,
+    )

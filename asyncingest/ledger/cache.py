@@ -1,0 +1,131 @@
+"""``cache.sqlite``: what spares a run from reading files again. Losing it costs only time."""
+
+import sqlite3
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from itertools import islice
+from pathlib import Path
+from typing import TypeVar
+from zlib import crc32
+
+import aiosqlite
+import msgspec
+
+from asyncingest.ledger import files
+from asyncingest.ledger.entries import Holding
+from asyncingest.stamps import Stamp
+
+Value = TypeVar("Value")
+
+# Checksums catch a torn write, so it needs no journal file and no sync.
+_SET_UP = """
+PRAGMA page_size=65536; PRAGMA journal_mode=OFF; PRAGMA synchronous=OFF;
+CREATE TABLE IF NOT EXISTS chunks (kind TEXT, checksum INTEGER, content BLOB)
+"""
+_CHUNK = 2000
+
+
+class Visit(msgspec.Struct, array_like=True, gc=False):
+    """What an origin held when it had this stamp."""
+
+    stamp: Stamp | None
+    keys: dict[str, str]
+    """The source key at each place."""
+    unrecognised: int = 0
+
+
+class Totals(msgspec.Struct):
+    """The counts that come from comparing all candidates."""
+
+    duplicates: int = 0
+    duplicate_code_blocks: int = 0
+    duplicate_error_logs: int = 0
+    semantic_duplicates: int = 0
+    clusters: int = 0
+
+
+class Seal(msgspec.Struct):
+    """The state in which a writer left the ledger. While it holds, all text has passed the gate."""
+
+    rules_digest: str
+    stamps: dict[str, Stamp]
+    wiki_signature: str
+    totals: Totals
+    passed_over: dict[str, str]
+
+
+class Cache:
+    """A few large, checksummed values: a row per source would be much of an unchanged run."""
+
+    def __init__(self, folder: Path) -> None:
+        self._path = folder / files.CACHE
+        self._chunks: defaultdict[str, list[bytes]] = defaultdict(list)
+        self._is_damaged = False
+
+    async def load(self) -> None:
+        if not self._path.exists():
+            return
+        try:
+            uri = self._path.absolute().as_uri() + "?mode=ro"
+            async with aiosqlite.connect(uri, uri=True) as database:
+                rows = await database.execute_fetchall("SELECT * FROM chunks ORDER BY rowid")
+            self._is_damaged = any(crc32(content) != checksum for _, checksum, content in rows)
+        except (sqlite3.Error, TypeError, ValueError):
+            self._is_damaged = True
+        if not self._is_damaged:
+            for kind, _, content in rows:
+                self._chunks[kind].append(content)
+
+    def seal(self) -> Seal | None:
+        return next(self._take("seal", Seal), None)
+
+    def visits(self) -> dict[str, Visit]:
+        return {k: v for chunk in self._take("visits", dict[str, Visit]) for k, v in chunk.items()}
+
+    def holdings(self) -> dict[str, Holding]:
+        chunks = self._take("holdings", dict[str, Holding])
+        return {key: holding for chunk in chunks for key, holding in chunk.items()}
+
+    async def add_visits(self, visits: dict[str, Visit]) -> None:
+        await self._write(_chunked("visits", visits))
+
+    async def reseal(self, seal: Seal) -> None:
+        await self._write([("seal", seal)], replacing="seal")
+
+    async def rewrite(
+        self, seal: Seal, visits: dict[str, Visit], holdings: dict[str, Holding]
+    ) -> None:
+        """Start a new file, so that no free page keeps a word of what was removed."""
+        files.delete_database(self._path)
+        await self._write(
+            [*_chunked("visits", visits), *_chunked("holdings", holdings), ("seal", seal)]
+        )
+
+    def _take(self, kind: str, shape: type[Value]) -> Iterator[Value]:
+        chunks = self._chunks.pop(kind, [])
+        with suppress(msgspec.MsgspecError):  # Another release wrote it.
+            while chunks:
+                yield msgspec.msgpack.decode(chunks.pop(0), type=shape)
+
+    async def _write(self, values: Iterable[tuple[str, object]], replacing: str = "") -> None:
+        if self._is_damaged:
+            files.delete_database(self._path)
+            self._is_damaged = False
+        encoded = ((kind, msgspec.msgpack.encode(value)) for kind, value in values)
+        rows = ((kind, crc32(content), content) for kind, content in encoded)
+        try:
+            self._path.touch(0o600)
+            async with aiosqlite.connect(self._path) as database:
+                await database.executescript(_SET_UP)
+                await database.execute("DELETE FROM chunks WHERE kind = ?", (replacing,))
+                await database.executemany("INSERT INTO chunks VALUES (?, ?, ?)", rows)
+                await database.commit()
+        except sqlite3.Error:
+            files.delete_database(self._path)
+
+
+def _chunked(kind: str, table: dict[str, Value]) -> Iterator[tuple[str, object]]:
+    items = iter(table.items())
+    while chunk := dict(islice(items, _CHUNK)):
+        yield kind, chunk

@@ -1,0 +1,38 @@
+"""A source as a writer holds it in memory: everything but its text."""
+
+import msgspec
+
+from asyncingest.knowledge.records import Traits
+from asyncingest.ledger.records import Source
+
+Span = tuple[str, int, int]
+"""A file's name, an offset and a length."""
+
+
+class Card(msgspec.Struct, array_like=True, gc=False):
+    """What stands for one candidate while its text stays on disk."""
+
+    candidate_id: str
+    episode_key: str
+    episode: int
+    created_at: str
+    turns: bytes
+    """A four-byte checksum of each turn, to tell whether one conversation continues another."""
+    traits: Traits
+
+
+class Draft(msgspec.Struct, array_like=True, gc=False):
+    """A source and its candidates, ready to be written."""
+
+    source: Source
+    rows: list[bytes]
+    """Each candidate's `Body`, as JSON."""
+    cards: list[Card]
+
+
+class Holding(msgspec.Struct, array_like=True, gc=False):
+    """A source's candidates, once they are known to pass the gate."""
+
+    cards: list[Card]
+    spans: list[Span]
+    """Where each `Body` is, without its closing brace: further fields are written after it."""

@@ -1,0 +1,194 @@
+"""A ledger open for writing: its rows in memory, its text on disk, each change in the partials."""
+
+from collections.abc import Iterable
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from asyncingest.conversation import now
+from asyncingest.ledger import files
+from asyncingest.ledger.cache import Cache, Totals, Visit
+from asyncingest.ledger.entries import Card, Draft, Holding, Span
+from asyncingest.ledger.forgotten import read_forgotten
+from asyncingest.ledger.partials import Partials
+from asyncingest.ledger.reader import Ledger
+from asyncingest.ledger.records import Source
+from asyncingest.settings import Settings
+from asyncingest.stamps import Stamp, take_stamp
+
+if TYPE_CHECKING:
+    from asyncingest.privacy.gate import Gate
+
+_SEALED = (
+    files.MANIFEST,
+    files.CANDIDATES,
+    files.REJECTED,
+    files.ARTICLE_MAP,
+    files.FORGOTTEN,
+    files.DAMAGED,
+)
+
+
+class Store:
+    """Without `settings.write` it does the same sums, and touches no file."""
+
+    def __init__(self, settings: Settings, digest: str, ledger: Ledger, cache: Cache) -> None:
+        self.settings = settings
+        self.folder = settings.ledger_dir
+        self.rules_digest = digest
+        self.ledger = ledger
+        """The files as they were when opened."""
+        self.cache = cache
+        self.run_at = now()
+        self.forgotten = read_forgotten(self.folder)
+        self.visits = cache.visits()
+        """By the hash of the origin's path."""
+        self._new_visits: dict[str, Visit] = {}
+
+        seal = cache.seal()
+        if seal and (seal.rules_digest, seal.stamps) != (digest, self.stamps()):
+            seal = None
+        is_interrupted = ledger.stamps[files.PARTIAL_MANIFEST][0] > 0
+        self.totals = seal.totals if seal else Totals()
+        self.wiki_signature = seal.wiki_signature if seal else ""
+        self.passed_over = seal.passed_over if seal and not is_interrupted else {}
+        """The session of each source key that was read and rightly has no row."""
+        self.is_changed = is_interrupted or not seal
+        """The final files need more than a new manifest."""
+        self.is_scrubbed = not seal
+        """Text may have been removed for privacy, so no copy of it may outlive the next fold."""
+        self.purged_keys: set[str] = set()
+
+        self.unchecked: dict[str, list[Span]] = {}
+        """The candidates that are not known to pass today's gate."""
+        if not self.is_changed:
+            self.sources, _ = ledger.replay({})
+        else:
+            self.holdings = cache.holdings() if seal else {}
+            known = {key: holding.spans for key, holding in self.holdings.items()}
+            self.sources, spans = ledger.replay(dict(known) if seal else ledger.final_spans())
+            self.holdings = {k: self.holdings[k] for k in known if spans.get(k) is known[k]}
+            for key in sorted((self.sources.keys() | spans.keys()) - self.holdings.keys()):
+                self.unchecked[key] = spans.get(key, [])
+        self.listed_reasons: dict[str, list[str]] = {}
+        """What the files of rejections say, where rows have to be checked against them."""
+        for row in ledger.rejections() if self.is_changed else ():
+            self.listed_reasons.setdefault(row.source_key, []).append(row.reason)
+        self.partials = Partials(self.folder, ledger.committed)
+
+    @cached_property
+    def holdings(self) -> dict[str, Holding]:
+        return self.cache.holdings()
+
+    @cached_property
+    def gate(self) -> "Gate":
+        from asyncingest.privacy.gate import Gate  # An unchanged run needs none.
+
+        return Gate(self.settings.privacy)
+
+    def stamps(self) -> dict[str, Stamp]:
+        return {name: take_stamp(self.folder / name) for name in _SEALED}
+
+    def is_reusable(self, key: str) -> bool:
+        """Apply the contract's conditions. `checks` clears the digest of an incomplete source."""
+        row = self.sources.get(key)
+        return bool(row and row.parse_status != "failed" and row.rules_digest == self.rules_digest)
+
+    def find(self, name: str) -> list[Source]:
+        """Return the rows at the place, or of the `Source.session`, called *name*."""
+        return [self.sources[key] for key in self._index.get(name, ())]
+
+    def put(self, draft: Draft, replaces: Iterable[str] = ()) -> None:
+        """Add a source in place of any with its key and of those in *replaces*, all at once."""
+        source, replaced = draft.source, list(replaces)
+        for key in (*replaced, source.source_key):
+            self._drop(key)
+        spans = self._stage(source, "put", draft.rows, replaced)
+        self.holdings[source.source_key] = Holding(draft.cards, spans)
+        self._add(source)
+
+    def update(self, source: Source, **changes: object) -> None:
+        """Change *source*'s row, and keep its candidates."""
+        self._unlist(source)
+        for name, value in changes.items():
+            setattr(source, name, value)
+        self._stage(source, "update", [], [])
+        self._add(source)
+
+    def remove(self, source: Source) -> None:
+        self._drop(source.source_key)
+        self._stage(source, "remove", [], [])
+
+    def purge(self, source: Source) -> None:
+        """Remove *source*, and at the next fold every trace of its text."""
+        self.remove(source)
+        self.purged_keys.update((source.source_key, source.session_hash))
+        self.is_scrubbed = True
+
+    def cards(self, source: Source) -> list[Card]:
+        """Return *source*'s cards, first checking its candidates if that is still to do."""
+        key = source.source_key
+        if key in self.unchecked:
+            self._check(source, self.unchecked.pop(key))
+        return self.holdings[key].cards
+
+    def note_visit(self, origin_key: str, visit: Visit) -> None:
+        self.visits[origin_key] = self._new_visits[origin_key] = visit
+
+    async def checkpoint(self) -> None:
+        """Make every change so far survive a crash."""
+        visits, self._new_visits = self._new_visits, {}
+        if not self.settings.write:
+            self.partials.discard()
+            return
+        if self.partials.staged_size:
+            await self.partials.sync()
+        if visits:
+            await self.cache.add_visits(visits)
+
+    def _check(self, source: Source, spans: list[Span]) -> None:
+        from asyncingest.ledger.checks import recheck
+
+        rows, key = list(map(self.ledger.read, spans)), source.source_key
+        draft = recheck(source, rows, self.listed_reasons.pop(key, []), self.gate)
+        bodies = [row[:-1] for row in draft.rows]
+        is_same = len(rows) == len(bodies) and all(map(bytes.startswith, rows, bodies))
+        if is_same and draft.source == source:
+            kept = [(*span[:2], len(body)) for span, body in zip(spans, bodies, strict=True)]
+            self.holdings[key] = Holding(draft.cards, kept)
+        else:
+            for name in Source.__struct_fields__:  # In place: the caller still holds *source*.
+                setattr(source, name, getattr(draft.source, name))
+            self.put(Draft(source, draft.rows, draft.cards))
+
+    def _stage(
+        self, source: Source, action: str, rows: list[bytes], replaces: list[str]
+    ) -> list[Span]:
+        self.is_changed = True
+        source.run_at = self.run_at
+        return self.partials.stage(source, action, rows, replaces)
+
+    @cached_property
+    def _index(self) -> dict[str, list[str]]:
+        index: dict[str, list[str]] = {}
+        for key, source in self.sources.items():
+            for name in (source.session, *source.places):
+                index.setdefault(name, []).append(key)
+        return index
+
+    def _add(self, source: Source) -> None:
+        for name in (source.session, *source.places):
+            self._index.setdefault(name, []).append(source.source_key)
+        self.sources[source.source_key] = source
+
+    def _drop(self, key: str) -> None:
+        if key in self.sources:
+            self._unlist(self.sources[key])
+            del self.sources[key]
+        self.holdings.pop(key, None)
+        self.unchecked.pop(key, None)
+
+    def _unlist(self, source: Source) -> None:
+        for name in (source.session, *source.places):
+            self._index[name].remove(source.source_key)
+            if not self._index[name]:
+                del self._index[name]
