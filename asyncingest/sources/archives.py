@@ -24,6 +24,9 @@ MAX_HELD = 1 << 30
 _HANDED_OVER = 16 << 20
 _PEEK_SIZE = 256 << 10  # Holds a head, and a whole block of Zstandard.
 
+_ZIP = (b"PK\3\4", b"PK\5\6")
+_COMPRESSIONS = {b"\x1f\x8b": ".gz", b"\x28\xb5": ".zst", b"\x50\x2a": ".zst"}
+
 # Encryption and unknown methods are RuntimeErrors; a name that is not UTF-8 is a ValueError.
 _DAMAGE = (
     *(tarfile.TarError, zipfile.BadZipFile, zlib.error, lzma.LZMAError),
@@ -51,37 +54,30 @@ class _Pass:
         self._lesser_copies: list[Item] = []
         self._held = 0
 
-    def run(self, file: IO[bytes]) -> Iterator[Item]:
-        yield from self._enter(file, self._archive, "", 1)
+    def run(self, file: io.BufferedReader) -> Iterator[Item]:
+        yield from self._enter(file, "", 1)
         yield from self._groups.values()
         for item in self._lesser_copies:
             if self._names.isdisjoint(_better_copies(registry.adapter(item.adapter), item.path)):
                 yield item
 
-    def _enter(self, stream: IO[bytes], name: str, prefix: str, depth: int) -> Iterator[Item]:
-        name = name.lower()
-        members = _zip_members(stream) if name.endswith(".zip") else _tar_members(stream, name)
+    def _enter(self, stream: io.BufferedReader, prefix: str, depth: int) -> Iterator[Item]:
+        if depth > MAX_DEPTH:
+            raise SourceError("too_large")
+        # A download is often decompressed, or compressed, without a change of name.
+        magic = stream.peek(4)[:4]
+        members = _zip_members(stream) if magic in _ZIP else _tar_members(stream, magic)
         for member, size, read in members:
             path = prefix + posixpath.normpath("/" + member.replace("\\", "/")).lstrip("/")
             item = Item("", path, path, size, self._archive)
             try:
-                if recognition.is_archive(path) and not recognition.is_litter(f"/{path}"):
-                    yield from self._enter_member(item, read(), depth)
+                if recognition.is_archive(f"/{path}"):
+                    yield from self._enter(content.as_stream(read()), f"{path}/", depth + 1)
                 else:
                     yield from self._file(item, read)
             except SourceError as error:
                 item.error = error.code
                 yield item
-
-    def _enter_member(self, item: Item, pieces: Generator[bytes], depth: int) -> Iterator[Item]:
-        is_zip = item.path.lower().endswith(".zip")
-        if depth == MAX_DEPTH or (is_zip and item.size > MAX_HELD):
-            raise SourceError("too_large")
-        # A zip's index is at its end, so it cannot be read as a stream.
-        stream = (
-            io.BytesIO(content.joined(pieces, MAX_HELD)) if is_zip else content.as_stream(pieces)
-        )
-        yield from self._enter(stream, item.path, f"{item.path}/", depth + 1)
 
     def _file(self, item: Item, read: Callable[[], Generator[bytes]]) -> Iterator[Item]:
         pieces, peeked = read(), []
@@ -134,6 +130,8 @@ def _better_copies(adapter: Adapter, path: str) -> list[str]:
 
 
 def _zip_members(stream: IO[bytes]) -> Iterator[_Member]:
+    if not stream.seekable():  # A zip's index is at its end.
+        stream = io.BytesIO(content.joined(content.expanded(stream, ""), MAX_HELD))
     with _damage_reported(), zipfile.ZipFile(stream) as archive:
         for info in archive.infolist():
             is_link = info.external_attr >> 28 == 0o12
@@ -147,8 +145,8 @@ def _zip_pieces(archive: zipfile.ZipFile, info: zipfile.ZipInfo) -> Generator[by
         yield from iter(partial(member.read, _PEEK_SIZE), b"")
 
 
-def _tar_members(stream: IO[bytes], name: str) -> Iterator[_Member]:
-    pieces = content.expanded(stream, name)
+def _tar_members(stream: IO[bytes], magic: bytes) -> Iterator[_Member]:
+    pieces = content.expanded(stream, _COMPRESSIONS.get(magic[:2], ""))
     forward = cast(IO[bytes], _Forward(pieces))
     with _damage_reported(), tarfile.TarFile(fileobj=forward, tarinfo=_StrictHeader) as archive:
         while info := archive.next():

@@ -88,15 +88,15 @@ def opened(item: Item) -> IO[bytes]:
     return as_stream(chunks(item))
 
 
-def as_stream(pieces: Generator[bytes]) -> IO[bytes]:
+def as_stream(pieces: Generator[bytes]) -> io.BufferedReader:
     return io.BufferedReader(_Pieces(pieces), _CHUNK_SIZE)
 
 
 def expanded(stream: IO[bytes], name: str) -> Generator[bytes]:
     """Yield what is left of *stream*, decompressed as its *name* says."""
-    if name.endswith((".gz", ".tgz")):
+    if name.endswith(".gz"):
         return _bounded(_gunzip(stream))
-    if name.endswith((".zst", ".tzst")):
+    if name.endswith(".zst"):
         return _bounded(_unzstd(stream))
     return _plain(stream)
 

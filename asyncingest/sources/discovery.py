@@ -142,11 +142,12 @@ class _Search:
 
     def _consider_anywhere(self, path: str) -> None:
         name = _slashed(path)
-        if recognition.is_archive(name) and not recognition.is_litter(name):
+        named = path == self.root
+        if recognition.is_archive(name) or (named and recognition.opens_like_archive(_head(path))):
             self._add(path, None)
         elif (owned := recognition.owned(name)) and os.path.exists(owned[1]):
             self._add(os.path.normpath(owned[1]), owned[0])
-        elif adapter := recognition.recognise(name, partial(_head, path), named=path == self.root):
+        elif adapter := recognition.recognise(name, partial(_head, path), named=named):
             self._add(path, adapter)
         else:
             self.found.unrecognised.append(path)

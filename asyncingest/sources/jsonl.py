@@ -1,9 +1,9 @@
 """The one JSONL reader. A bad record costs only itself, and a bad character only itself."""
 
 import re
-from codecs import BOM_UTF8
+from codecs import BOM_UTF8, iterdecode
 from collections.abc import Iterable, Iterator
-from functools import lru_cache
+from functools import lru_cache, partial
 from io import BytesIO
 from itertools import chain, compress
 from typing import Any, TypeVar
@@ -78,17 +78,17 @@ def decode(decoder: Decoder[T], data: bytes) -> T:
         return decoder.decode(repaired(data))
 
 
-def repaired(data: bytes) -> bytes:
+def repaired(data: bytes) -> bytearray:
     """Replace invalid UTF-8 and lone surrogates with U+FFFD, and drop a BOM or a crash's NULs."""
-    data = data.strip(b"\0").removeprefix(BOM_UTF8)
-    if not data.isascii():
-        data = data.decode(errors="replace").encode()
-    # Patched in place: `re.sub` would hold a piece for each escape of a record of many MB.
-    patched = bytearray(data)
-    for escape in re.finditer(_ESCAPES, data):
+    # A piece at a time and in place, as a record of many MB is four times that as a string.
+    source = BytesIO(data.strip(b"\0"))
+    patched = bytearray()
+    for text in iterdecode(iter(partial(source.read, 1 << 20), b""), "utf-8-sig", "replace"):
+        patched += text.encode()
+    for escape in re.finditer(_ESCAPES, patched):
         if escape[1]:
             patched[escape.start(1) : escape.end(1)] = b"ufffd"
-    return bytes(patched)
+    return patched
 
 
 @lru_cache(maxsize=1)  # Every adapter in turn asks about the same file.
@@ -142,8 +142,9 @@ def _blocks(item: Item, session: Session, decoder: Decoder[T]) -> Iterator[Itera
                 decoded.extend(remaining)  # It keeps what came before a failure.
             except DECODE_ERRORS:
                 decoded.append(_second_try(block[len(decoded)], session, decoder))
+        block.clear()
         yield compress(enumerate(decoded, number), decoded)
-        number += len(block)
+        number += len(decoded)
         if session.bad_records == session.records > _PATIENCE:
             break
     if session.records == session.bad_records + session.unknown_records > 0:
@@ -162,8 +163,9 @@ def _second_try(line: bytes, session: Session, decoder: Decoder[T]) -> T | None:
             session.unknown_records += 1
         else:
             session.bad_records += 1
-    except DECODE_ERRORS:
-        if start.startswith(b"{") and not line.endswith(b"\n"):
+    except DECODE_ERRORS as error:
+        is_open = not line.endswith(b"\n") and "trailing characters" not in str(error)
+        if is_open and start.startswith(b"{"):
             session.records -= 1  # The tool is still writing it.
         else:
             session.bad_records += 1

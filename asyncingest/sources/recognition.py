@@ -16,7 +16,11 @@ _DATA_SUFFIXES = (".jsonl", ".ndjson", ".json", ".db", ".sqlite", ".sqlite3", ".
 
 
 def is_archive(path: str) -> bool:
-    return path.lower().endswith(ARCHIVE_SUFFIXES)
+    return path.lower().endswith(ARCHIVE_SUFFIXES) and not is_litter(path)
+
+
+def opens_like_archive(head: bytes) -> bool:
+    return head.startswith(b"PK\3\4") or head.startswith(b"ustar", 257)
 
 
 def is_litter(path: str) -> bool:

@@ -78,7 +78,7 @@ def _messages(item: Item, session: Session) -> Iterator[Message]:
         session.project = session.project or record.cwd or ""
         role: Role = "user"
         if record.type in ("user", "assistant"):
-            if not isinstance(record.message, _Body):
+            if not isinstance(record.message, _Body) or record.message.content is None:
                 session.bad_records += 1
                 continue
             if not (text := prose(record.message.content)):

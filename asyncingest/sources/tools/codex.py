@@ -68,6 +68,13 @@ _OTHER_LINES = {
 }
 _TEXT_PARTS = ("input_text", "output_text", "text")
 _INJECTED_TAGS = ("skill", "heartbeat", r"external_[\w.-]+")
+# These make up most of the user role's bytes, so they are told by their two ends, as Codex does.
+_WHOLE_PARTS = (
+    ("# agents.md instructions", "</instructions>"),
+    ("<user_instructions>", "</user_instructions>"),
+    ("<environment_context>", "</environment_context>"),
+)
+_EDGE = 64
 _REQUEST = "## My request for Codex:"
 _IMAGE_LABEL = r"\s*(<image( [^>]*)?>|</image>)\s*"
 _NAME_PREFIX = r"^rollout-\d{4}-\d\d-\d\d(T\d\d-\d\d-\d\d)?-"
@@ -156,13 +163,17 @@ def _may_be_typed(kind: str) -> bool:
 
 
 def _words(text: str) -> str:
-    if text.lstrip().startswith(("#", "<")):
+    opening = text[:_EDGE].lstrip().lower()
+    if opening.startswith(("#", "<")):
+        ending = text[-_EDGE:].rstrip().lower()
+        for start, end in _WHOLE_PARTS:
+            if opening.startswith(start) and ending.endswith(end):
+                return ""
         if re.fullmatch(_IMAGE_LABEL, text):
             return ""
-        # An editor puts its context first. AGENTS.md may merely mention the heading.
+        # An editor puts its context first.
         _, heading, request = f"\n{text}".partition(f"\n{_REQUEST}")
-        if heading and not text.rstrip().endswith("</INSTRUCTIONS>"):
-            text = request.strip()
+        text = request.strip() if heading else text
     return remove_blocks(text, _INJECTED_TAGS)
 
 

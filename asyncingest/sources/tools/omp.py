@@ -1,9 +1,10 @@
 """OMP and Pi, which write the same session files: a header, then a tree of entries."""
 
 import os
+import re
 from collections import deque
 from collections.abc import Iterator
-from pathlib import Path, PurePosixPath
+from pathlib import Path, PurePath, PurePosixPath
 from typing import TYPE_CHECKING
 
 import msgspec
@@ -63,9 +64,7 @@ _INJECTED_TAGS = ('(?:skill|file)(?= name=")',)
 
 def read(item: Item) -> Session:
     name = content.stem(item.path)
-    # Subagents' names repeat from session to session; only a session's own begins with its time.
-    folder = item.path.replace("\\", "/").rpartition("/")[0].rpartition("/")[2]
-    session = Session(id=f"{folder}/{name}" if folder[:4].isdigit() > name[:4].isdigit() else name)
+    session = Session(id=name)
     session.messages = _messages(item, session)
     if name.partition(".")[0] == "__advisor":
         session.record_type, session.skip_reason = "advisor", "internal_control_plane"
@@ -101,6 +100,10 @@ def _messages(item: Item, session: Session) -> Iterator[Message]:
             session.unknown_records += 1
     session.updated_at = time
     if not (header and header.id):
+        # Subagents' names repeat from one session's folder, named for its time, to the next.
+        folder = PurePath(item.path).parent.name
+        if re.match(r"\d{4}-\d\d-\d\dT", folder):
+            session.id = f"{folder}/{session.id}"
         session.former_ids = ((session.project, session.content_hash),)
 
 
