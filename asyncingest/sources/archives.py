@@ -69,7 +69,7 @@ class _Pass:
         members = _zip_members(stream) if magic in _ZIP else _tar_members(stream, magic)
         for member, size, read in members:
             path = prefix + posixpath.normpath("/" + member.replace("\\", "/")).lstrip("/")
-            item = Item("", path, path, size, self._archive)
+            item = Item("", path, size=size, archive=self._archive)
             try:
                 if recognition.is_archive(f"/{path}"):
                     yield from self._enter(content.as_stream(read()), f"{path}/", depth + 1)
@@ -110,7 +110,7 @@ class _Pass:
                 yield item
 
     def _collect(self, item: Item, origin: str, pieces: Iterator[bytes]) -> None:
-        empty = Item(item.adapter, origin, origin, 0, self._archive, members={})
+        empty = Item(item.adapter, origin, archive=self._archive, members={})
         group = self._groups.setdefault(origin, empty)
         if group.members is None:
             return

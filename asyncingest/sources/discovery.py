@@ -1,10 +1,13 @@
 """Find the origins of a run: in each tool's places, or under the paths that the user named."""
 
 import os
+from collections import Counter
 from dataclasses import dataclass, field
 from functools import partial
+from operator import attrgetter
 from pathlib import Path
 from stat import S_ISREG
+from zlib import crc32
 
 import msgspec
 
@@ -55,11 +58,13 @@ def discover(settings: Settings) -> Discovery:
         if adapters and not tools:
             continue
         here = _Search(root, adapters, found).run()
-        origins = here | origins if origins.keys() & here else origins | here
+        for path, origin in here.items():
+            origins.setdefault(path, origin)
+        counts = Counter(map(attrgetter("adapter"), here.values()))
         exists = bool(here) or os.path.exists(root)
         for tool in tools or [""]:
             names = {adapter.name for adapter in adapters if adapter.tool == tool}
-            files = sum(not names or origin.adapter in names for origin in here.values())
+            files = sum(count for name, count in counts.items() if name in names or not tool)
             found.places.append(Place(tool, root, exists, files))
         found.tools.update(tools)
     outdone = {
@@ -161,6 +166,9 @@ class _Search:
             stamp = adapter.stamp(path)
         elif is_file:
             stamp = stamp_of(status)
+            if not adapter and self.found.only:
+                # An archive that was read for some tools is still unread for the others.
+                stamp += (0, 0, 0, crc32(" ".join(sorted(self.found.only)).encode()))
         else:
             return  # Opening a pipe or a device could wait for ever.
         is_container = not adapter or adapter.split is not None

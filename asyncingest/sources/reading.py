@@ -70,7 +70,7 @@ async def _split_archive(path: str, settings: Settings) -> AsyncGenerator[Item]:
                         async for item in items:
                             yield item
                 except SourceError as error:  # The members after a damaged one are still good.
-                    yield Item(member.adapter, member.path, member.part, 0, path, error=error.code)
+                    yield Item(member.adapter, member.path, archive=path, error=error.code)
             if failure:
                 raise failure
             if not batch:

@@ -91,7 +91,8 @@ def test_visible_messages_agree_with_an_independent_count(samples, adapter):
     ours = {Path(item.path): (s, kept) for item, s, kept in samples if item.adapter == adapter}
     assert set(ours) == set((HOME / f".{adapter.removesuffix('-code')}").rglob("*.jsonl")) != set()
     for path, (session, kept) in ours.items():
-        turns = Counter(filter(None, map(COUNTERS[adapter], rows(path))))
+        once = {record.get("uuid", line): record for line, record in enumerate(rows(path))}
+        turns = Counter(map(COUNTERS[adapter], once.values()))
         assert sum(m.role == "user" for m in kept) == turns["user"], path
         said = [m for m in session.messages if m.role == "assistant" and m.text.strip()]
         assert len(said) == turns["assistant"], path
