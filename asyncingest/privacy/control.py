@@ -45,7 +45,9 @@ _PASSAGES = (
 
 _END = r"[\s.!…。]*$"
 # A watchdog's remark is one short clause. One that goes on to reason is an answer.
-_REMARK = rf"(?:[^\n.,;:!?，。；`]{{0,60}}(?:[.,;] (?i:no|nothing|still|I'll wait)\b[^\n.,]*)?){_END}"
+_REMARK = (
+    rf"(?:[^\n.,;:!?，。；`]{{0,60}}(?:[.,;] (?i:no|nothing|still|I'll wait)\b[^\n.,]*)?){_END}"
+)
 _QUIET = r"(?i:no|nothing|on track|all good|still|the agent|agent|waiting|looks)\b"
 
 # By class: how a message of either role opens.
@@ -99,7 +101,9 @@ MARKERS = {
     "recording_marker": (r"(?m:^)Archived transcript scopes:",),
     "narration": (r"\[in progress ?[—–-]+ ?more steps follow\](?m:\s*$)",),
     "tool_envelope": (r"(?m:^)→ [\w.-]+\([^\n]*\) ⇒",),
-    "nested_envelope": (r"(?m:^)(?:¶(?:user|think|ai|call):|(?:\*\*\w+\*\*: )?_thinking(?::_|_:))",),
+    "nested_envelope": (
+        r"(?m:^)(?:¶(?:user|think|ai|call):|(?:\*\*\w+\*\*: )?_thinking(?::_|_:))",
+    ),
 }
 
 ASSISTANT_MARKERS = {

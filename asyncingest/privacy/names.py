@@ -1,0 +1,95 @@
+"""Tell from a field's name which kind of credential it holds, and how surely."""
+
+from typing import NamedTuple
+
+from asyncingest.privacy.placeholders import API_KEY, PASSWORD, TOKEN
+from asyncingest.privacy.rule import regex, words
+from asyncingest.privacy.shapes import parts
+
+
+class Kind(NamedTuple):
+    placeholder: str
+    sure: bool
+    """If not, the name has harmless uses too, and the value must look the part."""
+
+
+# The next three are read by both RE2 and `re`.
+PASSWORD_WORDS = (
+    "pass(?:wor[dt]|wd|phrase|code)|pwd|密码|密碼|口令|パスワード|비밀번호|пароль|Пароль"
+)
+OTHER_WORDS = (
+    "密钥|秘钥|密鑰|金鑰|私钥|令牌|凭证|凭据|授权码|助记词|トークン|シークレット|キー|토큰"
+)
+STEMS = (
+    "pass|pw|psk|pin|token|secret|key|cred|auth|cookie|jwt|bearer|pat|sess|sid|sig|salt|pepper"
+    "|mnemonic|phrase|csrf|xsrf|otp|hmac|contrase|senha|kennwort"
+)
+
+_PASSWORD = r"pass(?:wor[dt]|wd|phrase|code)|psk|mnemonic|contrase|senha|kennwort"
+_SHORT_PASSWORD = r"pwd|pw|passe|(?:db|require|store|key|ssh|user|admin|root|smtp|ftp|mail)?pass"
+_SEED = r"(?:seed|recovery|secret|pass)phrase|masterauth"
+_TOKEN = r"token|secret|credentials?|creds|authorization|cookie|jwt|bearer|authtoken"
+_MAYBE_TOKEN = words("""
+    auth cookies cred csrf hmac oauth otp pat pepper salt secrets session sessid sessionid sid sig
+    signature tokens totp xsrf jsessionid phpsessid
+""")
+_SECRET_KEYS = """(?x)
+    (?:api|access|secret|private|priv|signing|encryption|encrypt|crypto|master|licen[cs]e|app|auth
+     |application|client|consumer|account|shared|subscription|admin|service|role|hmac|aes|jwt|deploy
+     |webhook|activation|product|recovery|unseal|functions)keys?
+"""
+# Keys and tokens that are no credentials.
+_HARMLESS = words("""
+    bos cache cancel cancellation cls column continuation data dedup design eos foreign group hash
+    hot idempotency identity index item lock lookup map mask max next object pad page partition
+    project pub public query routing row sep shard sort source storage stop episode unique unk
+""")
+# What may follow the telling word: `password_confirmation`, `SECRET_KEY_BASE`, `token_prod`.
+_QUALIFIERS = words("""
+    b base confirm confirmation content data dev hex local new old plain prod production raw staging
+    str string test text v val value
+""")
+# What is about a credential, and is not one: `token_count`, `PASSWORD_FILE`.
+_ABOUT = words("""
+    address age algorithm arn at budget count dir enabled endpoint env error expiration expires
+    expiry field file fingerprint format header id ids input label len length limit location message
+    method mode name path pattern policy prefix provider ref regex saved scope size source status
+    stdin time timeout ttl type uri url usage used user username var version
+""")
+
+
+def kind_of(name: str) -> Kind | None:
+    if not name.isascii():
+        return Kind(PASSWORD if regex(PASSWORD_WORDS).search(name) else TOKEN, sure=True)
+    names = parts(name)
+    while len(names) > 1 and names[-1] in _QUALIFIERS:
+        names.pop()
+    if not names or names[0] == "redacted":
+        return None
+    if kind := _by_ending(names):
+        return kind
+    if names[-1] in _ABOUT:
+        return (
+            Kind(TOKEN, sure=False) if names[-2:] in (["session", "id"], ["secret", "id"]) else None
+        )
+    # The telling word comes first in `API_KEY_OPENAI` and `password_admin`.
+    earlier = (_by_ending(names[:count]) for count in range(1, len(names)))
+    return next((kind._replace(sure=False) for kind in earlier if kind and kind.sure), None)
+
+
+def _by_ending(names: list[str]) -> Kind | None:
+    last, before = names[-1], names[-2] if len(names) > 1 else ""
+    if regex(rf"(?:{_PASSWORD}|{_SEED})\Z").search(before + last):
+        return Kind(PASSWORD, sure=names[0] not in ("has", "is", "show", "use", "forgot"))
+    if regex(_SHORT_PASSWORD).fullmatch(last) or last.endswith("pwd"):
+        counted = before in ("first", "second", "single", "one", "render", "last", "next", "per")
+        return Kind(PASSWORD, sure=not counted and names != ["pass"])
+    if last in ("pin", "passwords"):
+        return Kind(PASSWORD, sure=False)
+    if regex(rf"(?:{_TOKEN})\Z").search(last):
+        return None if before in ("page", "next") else Kind(TOKEN, sure=before not in _HARMLESS)
+    if regex(_SECRET_KEYS + r"\Z").search(before + last):
+        return Kind(API_KEY, sure=last.endswith("key"))
+    if last in ("key", "keys") or regex(r"[a-z]{3,}(?<!mon|tur|hoc|don)key").fullmatch(last):
+        return None if (before or last[:-3]) in _HARMLESS else Kind(API_KEY, sure=False)
+    return Kind(TOKEN, sure=False) if last in _MAYBE_TOKEN else None

@@ -1,0 +1,61 @@
+"""What a redaction rule is, and the pieces of pattern that rules share."""
+
+import functools
+import re
+from collections.abc import Callable, Iterable, Iterator
+from typing import NamedTuple
+
+Span = tuple[int, int, str]
+"""Start, end and placeholder."""
+
+Finder = Callable[[str, int, int], Iterable[Span]]
+"""Given a message and the bounds of one of its lines. May look beyond that line."""
+
+# Unlike \b, this also holds after `_` and after an escaped line break.
+START = r"(?:(?<![A-Za-z0-9])|(?<=\\[nrt]))"
+# Punctuation beyond ASCII, scripts that are written without spaces, and the two together.
+PUNCTUATION = r"\x80-\xbf\u2000-\u2bff\u3000-\u303f\ufe30-\ufe6f\uff00-\uffef"
+UNSPACED = r"\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
+WIDE = r"\x80-\xbf\u0e00-\u0eff\u2000-\U0010ffff"
+
+
+class Rule(NamedTuple):
+    name: str
+    trigger: str
+    """A small RE2 pattern, found on every line where `find` has work. It never spans lines."""
+    find: Finder
+    examples: tuple[str, ...]
+    """The rule replaces each «marked» part and nothing else. `{a24}` is 24 random characters."""
+
+
+@functools.cache
+def regex(pattern: str) -> re.Pattern[str]:
+    """Compile on first use, as most runs meet few of the rules.
+
+    These patterns backtrack, so each is kept linear by possessive or bounded repeats.
+    """
+    return re.compile(pattern, re.ASCII)
+
+
+def matches(
+    pattern: str, placeholder: str, check: Callable[[re.Match[str]], object] | None = None
+) -> Finder:
+    """Find the last group of *pattern* that took part, or else all of it, where *check* agrees."""
+
+    def find(text: str, start: int, end: int) -> Iterator[Span]:
+        for found in regex(pattern).finditer(text, start, end):
+            if check is None or check(found):
+                yield *found.span(found.lastindex or 0), placeholder
+
+    return find
+
+
+def preceded(text: str, position: int, pattern: str, reach: int = 48) -> re.Match[str] | None:
+    """Match *pattern* so that it ends at *position*, on the same line and within *reach*."""
+    start = max(position - reach, 0)
+    start = text.rfind("\n", start, position) + 1 or start
+    return regex(rf"(?:{pattern})\Z").search(text, start, position)
+
+
+def words(listing: str) -> frozenset[str]:
+    return frozenset(listing.split())

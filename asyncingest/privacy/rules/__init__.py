@@ -1,0 +1,1 @@
+"""The built-in redaction rules, a module for each family."""

@@ -1,0 +1,152 @@
+"""Passwords that only their place in a command, a call or a connection string gives away."""
+
+import re
+from collections.abc import Iterator
+
+from asyncingest.privacy.names import Kind
+from asyncingest.privacy.placeholders import PASSWORD
+from asyncingest.privacy.rule import START, WIDE, Finder, Rule, Span, matches, regex, words
+from asyncingest.privacy.shapes import is_ordinary, is_stand_in, looks_like_key
+from asyncingest.privacy.values import Setting, secret_at
+
+_ARGUMENTS = r"(?:(?: |\\\r?\n)++[^\s|;&]++){0,24}?(?: |\\\r?\n)++"
+_USER = r"""["']?[\w.@\\${}-]*+"""
+_STRING = r"""(?:"[^"\n]{0,200}"|'[^'\n]{0,200}'|[\w.]{1,40})"""
+
+
+def _after(pattern: str, setting: Setting = Setting.LITERAL) -> Finder:
+    """Find the password that starts where *pattern* ends."""
+
+    def find(text: str, start: int, end: int) -> Iterator[Span]:
+        while found := regex(START + f"(?:{pattern})").search(text, start, end):
+            span = secret_at(text, found.end(), Kind(PASSWORD, sure=True), setting)
+            start = span[1] if span else found.end()
+            if span and not regex(r"-.*|\d{2,5}(?::\d++)++|pass(?:word)?").fullmatch(
+                text, *span[:2]
+            ):
+                yield span
+
+    return find
+
+
+# Programs (for both RE2 and `re`), what precedes the password in their arguments, and an example.
+_COMMANDS = (
+    (
+        "curl|http|xh",
+        rf"(?:-[a-zA-Z]*[uUa] ?|--(?:proxy-user|user|auth)[ =]){_USER}:(?!//)",
+        "curl -u admin:«{p}» x",
+    ),
+    ("mysql[a-z]*|mariadb[a-z-]*|7z[az]?|unrar|rar", r"-p(?=\S)", "mysql -u root -p«{p}» shop"),
+    (
+        "(?:docker|podman|helm registry|az|oc|cf|oras|skopeo) login|sshpass|mongo[a-z]*",
+        "-p ?",
+        "docker login -u ci -p «{p}»",
+    ),
+    ("redis-cli|valkey-cli", "(?:-a|(?i:auth)) ", "redis-cli -a «{p}» ping"),
+    ("sqlcmd|bcp|isql|zip|unzip|mosquitto_[ps]ub|ipmitool", "-P ?", "sqlcmd -U sa -P «{p}»"),
+    ("ldap[a-z]+|add-generic-password", "-w ", "ldapsearch -x -w «{p}»"),
+    ("openssl", "(?:-k |pass:)", "openssl rsa -passin pass:«{p}»"),
+    ("ssh-keygen", "-[NP] ", "ssh-keygen -t ed25519 -N '«{p}»'"),
+    ("smbclient|rpcclient", f"-U ?{_USER}%", "smbclient -L nas -U guest%«{p}»"),
+    ("lftp", f"-u {_USER},", "lftp -u deploy,«{p}» example.com"),
+    (
+        "htpasswd",
+        r"-\w*b\w* (?:-\w++ )*+(?:\S*[./]\S* )?\S++ ",
+        "htpasswd -bc .htpasswd admin «{p}»",
+    ),
+    ("rabbitmqctl", r"(?:add_user|change_password) \S++ ", "rabbitmqctl add_user app «{p}»"),
+    ("sqlplus|expdp|impdp", r"\w++/(?=\S++@)", "sqlplus app/«{p}@orcl»"),
+    ("mc alias set", r"http\S++ \S++ ", "mc alias set s3 https://example.com admin «{p}»"),
+    ("net use", r"/user:\S++ ", "net use Z: /user:backup «{p}»"),
+    ("secret set", "(?:--body|-b|--value) ", "gh secret set DEPLOY --body «{p}»"),
+    ("ConvertTo-SecureString", r"(?=[\"'])", 'ConvertTo-SecureString "«{p}»" -AsPlainText'),
+)
+
+_GENERIC_USERS = words("""
+    admin administrator api app default elastic git gitlab-ci-token guest mongo mysql oauth2
+    postgres redis root sa test token user username x-access-token __token__
+""")
+_USER_INFO = rf"""://([^\s:/@"'`<>{WIDE}]{{0,200}}+)(?::(?!\d{{1,5}}[/?,])([^\s"`{WIDE}]{{1,256}}?))?@(?=[\w\[<${{(%.-]*+(?:[\s:/?,;"'`)>}}\\{WIDE}]|\Z))"""
+
+
+def _url_credentials(text: str, start: int, end: int) -> Iterator[Span]:
+    for found in regex(_USER_INFO).finditer(text, start, end):
+        user, password = found.groups()
+        if looks_like_key(user) and not is_stand_in(user):
+            yield found.start(1), found.end() - 1, PASSWORD
+        elif password and not is_stand_in(password) and "://" not in password:
+            generic = not user or user.lower() in _GENERIC_USERS or is_stand_in(user)
+            yield found.start(2 if generic else 1), found.end(2), PASSWORD
+
+
+def _is_value(found: re.Match[str]) -> bool:
+    value = found[found.lastindex or 0]
+    return not is_stand_in(value) and not is_ordinary(value)
+
+
+RULES = (
+    Rule(
+        "url_password",
+        r"://[^\s/]*@|://[^\s/:]*:\S*@",
+        _url_credentials,
+        (
+            "postgres://app:«{a8}@{a8}»@db.example.com/shop",
+            "redis://:«{p}»@cache.example.com:6379/0",
+            "amqp://«marta:{p}»@mq.example.com",
+            "https://«{h40}»@git.example.com/app.git",
+            "postgres://app:${PASSWORD}@db.example.com https://example.com:8443/npm/vue@3.4.21",
+        ),
+    ),
+    *(
+        Rule(
+            "command_password",
+            f"(?:{programs}) ",
+            _after(f"(?:{programs}){_ARGUMENTS}{flag}"),
+            (example,),
+        )
+        for programs, flag, example in _COMMANDS
+    ),
+    Rule(
+        "command_password",
+        " -[pP] ",
+        _after(rf"(?:-[uUl]|--user(?:name)?|login){_ARGUMENTS}-[pP] (?![\d.]++:)", Setting.NEARBY),
+        ("influx -u admin -p «{p}»", "docker run -u app -p 8080:80 nginx"),
+    ),
+    Rule(
+        "command_password",
+        "password-stdin|sudo -S|chpasswd|--stdin|with-token",
+        matches(
+            r"""(?:echo|printf) (?:-\w++ )?["']?(?:\w++:(?=.{1,200}chpasswd))?([^\s"'|]{1,400}+)["']? ?\|"""
+            r"[^|\n]{0,120}(?:password-stdin|sudo -S|chpasswd|passwd --stdin|with-token)",
+            PASSWORD,
+            _is_value,
+        ),
+        ("echo '«{p}»' | sudo -S make install", "echo $TOKEN | docker login --password-stdin"),
+    ),
+    Rule(
+        "sql_password",
+        "(?i:identified (?:by|with))",
+        _after(r"""(?i:identified (?:with \w++ )?by (?:password )?)(?=["'])|IDENTIFIED BY """),
+        ("CREATE USER app IDENTIFIED BY '«{p}»';", "Rows are identified by position."),
+    ),
+    Rule(
+        "login_call",
+        r"(?:[aA]uth|[lL]ogin|Credentials?|authenticate|getConnection|connect)\w* ?=? ?\(.*[\"']",
+        _after(
+            rf"(?:\w{{0,30}}(?:[aA]uth|[lL]ogin|Credentials?|authenticate) ?=? ?\({_STRING}, ?"
+            rf"|(?:getConnection|mysqli?_connect)\((?:{_STRING}, ?){{2}})(?=[\"'])"
+        ),
+        ('requests.get(url, auth=("admin", "«{p}»"))', "smtp.login(user, password)"),
+    ),
+    Rule(
+        "connection_password",
+        r"@(?:tcp|unix)\(|:(?:543\d|\*):|:thin:",
+        matches(
+            r"(?<!\w)\w++:(\S{1,200}?)@(?:tcp|unix)\(|:thin:\w++/([^\s@]{1,200}+)@"
+            r"|[\w*>]:(?:543\d|\*):[\w*-]++:[\w*-]++:(\S++)",
+            PASSWORD,
+            _is_value,
+        ),
+        ("app:«{p}»@tcp(db.example.com:3306)/shop", "db.example.com:5432:shop:app:«{p}»"),
+    ),
+)

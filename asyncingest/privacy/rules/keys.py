@@ -1,0 +1,170 @@
+"""Private keys, and random-looking tokens of shapes that no rule names."""
+
+import re
+from collections.abc import Iterator
+
+from asyncingest.privacy.placeholders import TOKEN
+from asyncingest.privacy.rule import Rule, Span, preceded, regex, words
+from asyncingest.privacy.shapes import UUID, looks_like_key, looks_random, parts
+
+_ARMOUR = r"-{4,5} ?%s [A-Z0-9 ]{0,30}(?:PRIVATE|SECRET|Static) (?:KEY|key)[A-Z0-9 ]{0,10}-{4,5}"
+_BEGIN, _END = _ARMOUR % "BEGIN", _ARMOUR % "END"
+_WHOLE_BODY = rf"(?:[^-]++|(?!-{{3}} ?BEGIN )-)*?{_END}"
+_LONGEST_KEY = 16_384
+# What stands between a key's lines when it is quoted, escaped, commented out or numbered.
+_BREAK = r"""(?:\\++[nr]|[\s"'`,>#|→\\]|[+-](?=\s)|//(?=\s)|\d{1,4}(?=[\s→]))"""
+_CUT_BODY = rf"""(?x)
+    (?:{_BREAK}*+(?:Proc-Type|DEK-Info|Version|Comment):[^\n\\]*+)*+
+    (?:{_BREAK}*+[A-Za-z0-9+/=]{{16,}}+)++
+    (?:(?:\r?\n|\\++n)[ \t]*+(?![A-Z]?[a-z]++\b)[A-Za-z0-9+/=]++(?![^\r\n"'\\.…]))?
+"""
+
+
+def _private_keys(text: str, start: int, end: int) -> Iterator[Span]:
+    while begin := regex(_BEGIN).search(text, start, end):
+        start = begin.end()
+        body = regex(_WHOLE_BODY).match(text, start, start + _LONGEST_KEY)
+        # A sentence that names both armour lines holds no key.
+        if not body or regex(r"[`'\"]?,? [a-z]++ [a-z `'\"]*+-").match(body[0]):
+            body = regex(_CUT_BODY).match(text, start)
+        if body:
+            start = body.end()
+            yield begin.start(), start, TOKEN
+
+
+_RUN = r"(?<![\w+/-])[\w+/-]{20,}+={0,2}"
+_ID_PREFIXES = words("""
+    acct agent asst batch bafy build cache call ch chatcmpl chunk cmpl commit compl conv cs cus dpl
+    event evt fc file ftjob gen id in index item job main msg node order org part pi pm price prj
+    prod proj prt req request resp rev rs run ses sess seti sha si span srvtoolu step sub task team
+    thread tool toolu tooluse trace turn tx txn user vs ws
+""")
+_ID_SHAPES = (
+    r"01[0-9A-HJKMNP-TV-Z]{24}|c[a-z0-9]{24}|Qm\w{44}|baf[a-z2-7]{50,}|0x[0-9a-fA-F]+|sha\d+-.*"
+)
+_PUBLIC_LABEL = r"""(?x:
+    (?: (?i:\b(?:id|uid|guid|ulid|etag|nonce|cursor|cid|rev|revision|version|commit|pod|pub))
+      | [a-z](?:Ids?|ID)|(?i:[_-]ids?|sha-?\d*|md5|hash|sum|digest|integrity|fingerprint|address)
+      | (?i:(?:public|pub|idempotency|cache)[ _-]?key|(?:page|next|continuation)_?token|cursor)
+    ) (?:\ is|\ was)?[\s"'`\\*:=(\[-]*
+  | base64, | h1: | ssh-(?:rsa|dss|ed25519)\s | nistp\d+\s
+)"""
+_CREDENTIAL_WORD = (
+    r"(?i:token|secret|(?<![a-z])(?:api)?key\b|credential|bearer|passw)|密钥|秘钥|令牌|凭证|私钥"
+)
+_HASH_WORD = r"(?i:commit|sha|md5|hash|digest|sum\b|\bid\b|_id|rev|fix|merge|trace|request|session|cache)|提交"
+_SECRET_URL = (
+    r"(?i)hook|token|secret|key|invite|reset|verif|confirm|magic|auth|rpc|infura|alchemy|/v\d/\Z"
+)
+
+
+def _random_tokens(text: str, start: int, end: int) -> Iterator[Span]:
+    for run in regex(_RUN).finditer(text, start, end):
+        first = run.start() + (text[run.start() - 1 : run.start() + 1] in (r"\n", r"\t", r"\r"))
+        value = text[first : run.end()]
+        if regex(r"[A-Z]?[a-z_/-]*+(?:[A-Z][a-z_/-]{2,}+)*+|[A-Z_]++").fullmatch(value):
+            continue
+        if url := preceded(text, first, r"//[^\s\"'<>]*", reach=300):
+            yield from _in_url(text, url.start(), run)
+        elif _is_base64(value):
+            if _is_token(text, first, run.end()):
+                yield first, run.end(), TOKEN
+        else:
+            for piece in regex(r"[\w+-]{20,}+={0,2}").finditer(text, first, run.end()):
+                if _is_token(text, *piece.span()):
+                    yield *piece.span(), TOKEN
+
+
+def _is_base64(value: str) -> bool:
+    """Tell a value whose slashes are its own from a path."""
+    return (
+        "/" in value
+        and not regex(r"[_-]|(?:\A|/)[a-z]{3,}/[a-z]{3,}/|\A/?[a-z]{4,}/").search(value[:80])
+        and looks_random(value, shortest=20)
+    ) or value.startswith("sha")
+
+
+def _in_url(text: str, url_start: int, run: re.Match[str]) -> Iterator[Span]:
+    """Public URLs are full of ids, so one must hint at a secret."""
+    for piece in regex(r"[\w-]{20,}+").finditer(text, *run.span()):
+        url = text[max(url_start, piece.start() - 300) : piece.start()]
+        hinted = regex(_SECRET_URL).search(url.partition("?")[0]) and not regex(
+            r"(?i)(?:id|state|nonce|challenge)=\Z|/(?:commits?|blob|tree|compare)/"
+        ).search(url)
+        if hinted and looks_like_key(piece[0]) and not regex(UUID).fullmatch(piece[0]):
+            yield *piece.span(), TOKEN
+
+
+def _is_token(text: str, start: int, end: int) -> bool:
+    value = text[start:end]
+    prefix = regex(r"(?:[A-Za-z][A-Za-z0-9]{0,11}[_-]){0,3}").match(value)
+    names = parts(prefix[0]) if prefix else []
+    core = value[prefix.end() :] if prefix else value
+    if regex(rf"(?:0x)?[0-9a-fA-F]++|{UUID}").fullmatch(value):
+        secret = _is_called_secret(text, start, end)
+    elif regex(rf"[0-9a-f]{{30,}}+(?:[_-]\w++)?|{UUID}").fullmatch(core):
+        telling = {"api", "key", "live", "pat", "secret", "sk", "test", "tok", "token"}
+        secret = not telling.isdisjoint(names) or (len(core) != 36 and value[-len(core) - 1] == "_")
+    else:
+        longest = max(regex("[_-]").split(value), key=len)
+        # Words and short hashes joined by dashes name pods, branches and builds.
+        joined = value.islower() and len(longest) < 16
+        secret = not joined and (looks_random(value, shortest=20) or looks_random(longest, 20))
+        secret = secret and not regex(_ID_SHAPES).fullmatch(value)
+    return (
+        secret
+        and not (names and names[0] in _ID_PREFIXES and "secret" not in value)
+        and not regex(r"\.[a-z]{2,5}\b(?!\.?[\w-]{6})|\(").match(text, end)
+        and not preceded(text, start, _PUBLIC_LABEL)
+        and not _is_in_certificate(text, start)
+    )
+
+
+def _is_called_secret(text: str, start: int, end: int) -> bool:
+    """Hexadecimal is a hash or an id, unless the words beside it say otherwise."""
+    line_start = max(start - 80, 0)
+    before = text[line_start:start].rstrip(" \r\n`").rpartition("\n")[2]
+    named = regex(rf"(?:{_CREDENTIAL_WORD})((?:(?!\. |[,;|{{}}。，]).){{0,50}})\Z").search(before)
+    if named and text[start - 1] not in "/@":
+        return not regex(_HASH_WORD).search(before, max(named.start() - 10, 0)) and not regex(
+            r"(?i)(?:primary|foreign|sort|partition|row|object|source|episode|project)[ _]?key"
+        ).search(before)
+    after = rf"[`'\"]? ?(?:is|as|作为|是) ?(?:[a-zA-Z]{{2,12}} ){{0,3}}(?:{_CREDENTIAL_WORD})"
+    return bool(regex(after).match(text, end))
+
+
+def _is_in_certificate(text: str, position: int) -> bool:
+    begin = text.rfind("-----BEGIN ", max(position - 4096, 0), position)
+    public = r"-----BEGIN [A-Z ]{0,20}(?:CERTIFICATE|PUBLIC KEY)[A-Z ]{0,10}-----(?:\s++[\w+/]{64})*+\s*+"
+    return begin >= 0 and bool(regex(public).fullmatch(text, begin, position))
+
+
+RULES = (
+    Rule(
+        "private_key",
+        "-- ?BEGIN ",
+        _private_keys,
+        (
+            "«{begin}RSA PRIVATE KEY-----\n{b64}\n{b20}\n{end}RSA PRIVATE KEY-----»\nIt fails.",
+            "«{begin}OPENSSH PRIVATE KEY-----\n{b70}\n{b70}»\n\nIt was cut off.",
+            '"«{begin}PRIVATE KEY-----\\n{b64}\\n{b64}»',
+            "It starts with {begin}PRIVATE KEY----- and ends with {end}PRIVATE KEY-----.",
+            "{begin}CERTIFICATE-----\n{b64}\n{b64}\n{end}CERTIFICATE-----",
+        ),
+    ),
+    Rule(
+        "random_token",
+        r"[A-Za-z0-9]{16}|[a-z]\d+[A-Z]|[A-Z]\d+[a-z]|[A-Z][a-z]\d+[a-z]|[a-z][A-Z]{2}[a-z0-9]"
+        r"|[A-Z][a-z][A-Z]{2}|[a-z][A-Z]\d+[A-Z]|-[0-9a-f]{4}-[0-9a-f]{4}-",
+        _random_tokens,
+        (
+            "I pasted «{a40}» there",
+            "«acme_live_{h32}»",
+            "the token we made for the bot, «{a32}», and the key from before: «{h32}»",
+            "https://eth.example.io/v2/«{a32}»",
+            "commit {h40}, message msg_01{a22}, request_id={a24}",
+            "https://docs.example.com/document/d/{u44}/edit",
+            "useIsomorphicLayoutEffect2 in api-7d9f8b6c5d-x2k4p",
+        ),
+    ),
+)

@@ -1,0 +1,145 @@
+"""Tokens that their own shape gives away."""
+
+from asyncingest.privacy.placeholders import API_KEY, TOKEN
+from asyncingest.privacy.rule import START, Rule, matches
+
+# Name, placeholder, prefix (for both RE2 and `re`), the rest, and an example.
+_PREFIXED = (
+    (
+        "anthropic_key",
+        API_KEY,
+        "sk-ant-",
+        r"(?!your|api\d\d-(?:your|\.))[\w-]{12,}+",
+        "sk-ant-api03-{u93}",
+    ),
+    ("openai_style_key", API_KEY, "sk-", r"(?!ant-|(?:proj-)?your)[\w-]{16,}+", "sk-proj-{u80}"),
+    ("aws_key_id", API_KEY, "A[KS]IA|ABIA|ACCA", "[A-Z0-9]{16,}+", "AKIA{r16}"),
+    ("aws_bedrock_key", API_KEY, "ABSK|bedrock-api-key-", "[A-Za-z0-9+/]{40,}+=*", "ABSK{b110}="),
+    ("aliyun_key_id", API_KEY, "LTAI", "[A-Za-z0-9]{12,}+", "LTAI{a20}"),
+    ("tencent_key_id", API_KEY, "AKID", "[A-Za-z0-9]{20,}+", "AKID{a32}"),
+    ("volcengine_key_id", API_KEY, "AKLT", r"[\w-]{20,}+", "AKLT{a43}"),
+    ("google_api_key", API_KEY, "AIza", r"[\w-]{30,}+", "AIza{u35}"),
+    ("google_oauth", TOKEN, r"ya29\.|GOCSPX-|1//0", r"[\w-]{20}(?:\.?[\w-])*+", "ya29.{u120}"),
+    ("github_token", TOKEN, "gh[pousr]_|github_pat_", r"(?!your)\w{16,}+", "ghp_{a36}"),
+    (
+        "gitlab_token",
+        TOKEN,
+        "gl(?:pat|dt|rt|ptt|cbt|ft|oas|soat|imt|agent)-",
+        r"[\w-]{16,}+(?:\.\w{2}\.\w{6,}+)?",
+        "glpat-{u20}",
+    ),
+    (
+        "slack_token",
+        TOKEN,
+        r"xox[a-z][-.]|xapp-",
+        r"(?!your)[\w%-]{10,}+",
+        "xoxb-{d12}-{d13}-{a24}",
+    ),
+    (
+        "stripe_key",
+        API_KEY,
+        "[sr]k_(?:live|test|prod)_|whsec_",
+        "[A-Za-z0-9+/]{16,}+=*",
+        "sk_live_{a40}",
+    ),
+    ("huggingface_token", TOKEN, "hf_", "[A-Za-z0-9]{30,}+", "hf_{w34}"),
+    ("npm_token", TOKEN, "npm_", "[A-Za-z0-9]{30,}+", "npm_{a36}"),
+    ("pypi_token", TOKEN, "pypi-Ag", r"[\w-]{30,}+", "pypi-Ag{u120}"),
+    ("docker_token", TOKEN, "dckr_[op]at_", r"[\w-]{20,}+", "dckr_pat_{u27}"),
+    ("groq_key", API_KEY, "gsk_", "[A-Za-z0-9]{30,}+", "gsk_{a52}"),
+    ("xai_key", API_KEY, "xai-", "[A-Za-z0-9]{30,}+", "xai-{a80}"),
+    ("perplexity_key", API_KEY, "pplx-", "[A-Za-z0-9]{30,}+", "pplx-{a48}"),
+    ("replicate_token", TOKEN, "r8_", "[A-Za-z0-9]{30,}+", "r8_{a37}"),
+    ("langsmith_key", API_KEY, "lsv2_", r"\w{30,}+", "lsv2_pt_{h32}_{h10}"),
+    ("atlassian_token", TOKEN, "AT[AC]TT3", r"[\w=-]{30,}+", "ATATT3{u180}={c8}"),
+    ("databricks_token", TOKEN, "dapi[0-9a-f]", r"[0-9a-f]{31,}+(?:-\d)?", "dapi{h32}"),
+    ("digitalocean_token", TOKEN, "do[opr]_v1_", "[0-9a-f]{32,}+", "dop_v1_{h64}"),
+    (
+        "doppler_token",
+        TOKEN,
+        r"dp\.(?:pt|st|ct|sa)\.",
+        r"(?:[\w-]{1,35}\.)?\w{30,}+",
+        "dp.st.dev.{a43}",
+    ),
+    ("grafana_token", TOKEN, "glsa_|glc_", r"[\w+/]{30,}+=*", "glsa_{a32}_{h8}"),
+    ("linear_key", API_KEY, "lin_(?:api|oauth)_", r"\w{30,}+", "lin_api_{a40}"),
+    ("notion_token", TOKEN, "ntn_", r"\w{30,}+", "ntn_{a46}"),
+    ("new_relic_key", API_KEY, "NR(?:AK|II|JS)-", r"[\w-]{19,}+", "NRAK-{c27}"),
+    ("postman_key", API_KEY, "PMAK-", r"[\w-]{30,}+", "PMAK-{h24}-{h34}"),
+    ("sendgrid_key", API_KEY, r"SG\.", r"[\w-]{16,}+\.[\w-]{16,}+", "SG.{u22}.{u43}"),
+    ("sentry_token", TOKEN, "sntry[a-z]_", r"[\w+/=]{30,}+", "sntryu_{h64}"),
+    ("shopify_token", TOKEN, "shp(?:at|ca|pa|ss)_", r"\w{30,}+", "shpat_{h32}"),
+    ("supabase_token", TOKEN, "sbp_|sb_secret_", r"[\w-]{22,}+", "sbp_{h40}"),
+    ("tailscale_key", API_KEY, "tskey-", r"[\w-]{20,}+", "tskey-auth-{a16}-{a33}"),
+    ("twilio_key", API_KEY, "SK[0-9a-f]", "[0-9a-f]{31,}+", "SK{h32}"),
+    ("vault_token", TOKEN, r"hv[sbr]\.", r"[\w-]{20,}+", "hvs.{u90}"),
+    ("age_key", TOKEN, "AGE-SECRET-KEY-", r"\w{30,}+", "AGE-SECRET-KEY-1{c58}"),
+    (
+        "jwt",
+        TOKEN,
+        "eyJ",
+        r"[\w-]{8,2000}+={0,2}(?:\.{1,2}[\w-]{2,}+={0,2}){1,4}",
+        "eyJ{u30}.eyJ{u60}.{u43}",
+    ),
+    (
+        "password_hash",
+        TOKEN,
+        r"\$(?:2[aby]|argon2i?d?|apr1|[156y]|scrypt)\$",
+        r"[\w$./+=,]{20,}+",
+        "$2b$12${a53}",
+    ),
+)
+
+# Name, trigger, pattern and an example. The mark is inside these tokens, or in the URL before.
+_OTHERS = (
+    (
+        "azure_client_secret",
+        r"\dQ~",
+        r"(?<![\w~.-])[\w~.-]{3}\dQ~[\w~.-]{29,33}[\w~-]",
+        "«{a3}8Q~{u34}»",
+    ),
+    (
+        "discord_token",
+        r"\b[MNO][\w-]{4}[\w-]*\.[\w-]{6}\.",
+        START + r"[MNO][\w-]{22,27}\.[\w-]{6}\.[\w-]{27,}+",
+        "«M{a25}.G{a5}.{u38}»",
+    ),
+    (
+        "telegram_token",
+        r"\d:AA",
+        r"(?<!\d)\d{6,12}:AA[\w-]{30,}+",
+        "https://api.telegram.org/bot«{d10}:AA{u33}»/getMe",
+    ),
+    (
+        "terraform_token",
+        r"\.atlasv1\.",
+        r"[A-Za-z0-9]{14}\.atlasv1\.[\w=-]{30,}+",
+        "«{a14}.atlasv1.{a67}»",
+    ),
+    (
+        "zhipu_key",
+        r"[0-9a-f]{8}\.[A-Za-z0-9]{8}",
+        START + r"[0-9a-f]{32}\.(?![a-z]{16})[A-Za-z0-9]{16}(?!\w)",
+        "«{h32}.{a16}»",
+    ),
+    (
+        "webhook_url",
+        r"hooks?(?:b2)?/\w|hooks\.\w|hc-ping\.com/",
+        r"(?:hooks\.(?:slack|zapier)\.com/[a-z]++|/(?:web)?hook(?:s|b2)?|hc-ping\.com)/"
+        r"((?=[\w/@-]{0,80}?\d[A-Za-z]|[\w/@-]{0,80}?[A-Za-z]\d)(?![a-z_/-]{12})[\w/@-]{20,}+)(?!\.\w)",
+        "https://hooks.slack.com/services/«T0{c9}/B0{c9}/{a24}»",
+    ),
+)
+
+RULES = (
+    *(
+        Rule(
+            name, prefix, matches(f"{START}(?:{prefix}){rest}", placeholder), (f"用«{example}»了",)
+        )
+        for name, placeholder, prefix, rest, example in _PREFIXED
+    ),
+    *(
+        Rule(name, trigger, matches(pattern, TOKEN), (example,))
+        for name, trigger, pattern, example in _OTHERS
+    ),
+)

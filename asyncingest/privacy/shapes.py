@@ -1,0 +1,99 @@
+"""Judge a value by its looks: a stand-in, a word, a password or a random token."""
+
+from operator import add
+
+from asyncingest.privacy.rule import regex
+from asyncingest.privacy.vocabulary import COMMON_PAIRS, CREDENTIAL, ORDINARY
+
+UUID = r"(?i:[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})"
+
+_STAND_IN = r"""(?sx)
+    \\*\$[({\[].* | \\*\$(?:[A-Z_][A-Z0-9_]*+|[a-z_][A-Za-z_]*+\d?|\d|(?i:env):\w++)(?:[-.\[:/].*)?
+  | .{0,200}(?:\$\{|\{\{|\#\{|<(?:REDACTED|PRIVATE)_).* | \{[A-Za-z_][\w.\[\]'"()]*+\}? | \{\d?\}
+  | <[^<>]*+>.{0,3} | <[A-Za-z_%=-]++ | <<.* | \[[A-Za-z_ -]++\]? | %\w++% | %(?:\(\w++\))?[a-z]
+  | [-\w]{0,16}?(?:\*{3,}+|[•●]++|\.{3}|…|[xX]{3,}+(?:[-_.][xX]++)*+)\w{0,4} | [\W_]*+
+  | (?i:(?:[a-z]{2,4}[-_]){0,2}(?:your|<your|insert|replace|paste|enter)[-_ ]?[a-z_ -]*+>?)
+  | (?i:[a-z_ -]{1,40}[-_ ]here | redacted | null | none | nil | undefined | true | false | n/a)
+  | (?:op|vault|env|file|ssm|secretsmanager|arn):.* | ENC[\[(].* | ![A-Za-z]++ | [:@*&][a-z_]++
+"""
+
+_TECHNICAL = r"""(?xi)
+    (?:sha|md|aes|rsa|des|utf|base|argon|pbkdf|hs|rs|es|ps|ed|x|oauth|tls|ssl|http|ipv|u?int|float
+     |pkcs|rfc|iso|cve|scram|hmac|ntlm|wpa|win|fido|log|python|py|node|java|php|gpt|v|pg|postgres
+     |mysql|ubuntu|debian|centos|i|k|arm|amd|[ul]|bip|sqlite|ora|chacha|secp|curve|er)
+    (?:-?[a-z]{3,4})?[-_#v]?\d{1,5}(?:[-_.a-z]\w{0,12}){0,3}
+  | \d++(?:[-.:/,+TZx]\d++)*+(?:-?[a-z]{1,10}|%|\+)?
+  | [\w./-]{1,200}\.(?:[a-z]{1,5}|properties)(?::\d++)*+ | \w++://.* | [-~./\\].* | \#\d++
+  | .{0,100}[(\[{<=].* | (?:[A-Za-z_]++\d?\.)++[A-Za-z_]++\d? | (?-i:[A-Z]{2,10})-\d++
+  | [\w.+-]++@[\w-]++(?:\.\w++)++ | [a-z]++(?:[-_/][a-z]++\d?)++(?:-\d)?
+"""
+
+
+def parts(identifier: str) -> list[str]:
+    """Split ``DB_password`` or ``accessKeyID`` into lower-case words."""
+    return [word.lower() for word in regex("[A-Z]?[a-z]+|[A-Z]+(?![a-z])").findall(identifier)]
+
+
+def is_stand_in(value: str) -> bool:
+    """Tell a variable, a template or a mask from a value."""
+    return bool(regex(_STAND_IN).fullmatch(value))
+
+
+def is_ordinary(value: str) -> bool:
+    """Tell whether *value* is a word of prose, a type, or a variable that holds a credential."""
+    if not regex(r"[A-Za-z_][A-Za-z_'/-]*+[?!:]?").fullmatch(value):
+        return False
+    names = parts(value) or ["none"]
+    last = names[-1]
+    if last in CREDENTIAL:
+        return "-" not in value and names[0] not in ("my", "super", "top", "very", "test")
+    if len(names) > 1 and "-" in value:
+        return names[0] in ORDINARY and len(names) == 2 and _is_word(last)
+    return _is_word(last) or "'" in value or (len(names) > 1 and value.isupper())
+
+
+def _is_word(word: str) -> bool:
+    return (
+        word in ORDINARY
+        or word.removesuffix("s") in ORDINARY
+        or word.removesuffix("s") in CREDENTIAL
+        or bool(regex("[a-z]{2,9}(?:ed|ing|ly|[ai]ble|[st]ions?|ments?|ive|ity)").fullmatch(word))
+    )
+
+
+def looks_like_password(value: str) -> bool:
+    """Tell whether *value* mixes letters with digits or signs, as no word or term does."""
+    mixed = (
+        6 <= len(value) <= 200
+        and regex("[A-Za-z]").search(value)
+        and regex(r"\d|[A-Za-z][!@#$%^&*+]+[A-Za-z]").search(value)
+        and not regex(_TECHNICAL).fullmatch(value)
+    )
+    return bool(mixed or looks_random(value, shortest=10)) and not is_stand_in(value)
+
+
+def looks_like_key(value: str) -> bool:
+    """Tell whether *value* is random enough to be a key, if a name suggests that it is one."""
+    hexadecimal = regex(rf"(?:[\w-]{{1,24}}[-_:.])?(?:{UUID}|[0-9a-fA-F]{{16,}}+)").fullmatch(value)
+    return bool(hexadecimal) or looks_random(value, shortest=14)
+
+
+def looks_random(value: str, shortest: int) -> bool:
+    """Tell whether too few neighbouring characters are those of words and numbers.
+
+    Hexadecimal pieces count for nothing, as they are mostly hashes and ids.
+    """
+    if len(value) < shortest:
+        return False
+    pieces = regex("[A-Za-z0-9]+").findall(value, 0, 400)
+    pieces = [piece for piece in pieces if not regex("[0-9a-f]{4,}|[0-9A-F]{4,}").fullmatch(piece)]
+    if sum(map(len, pieces)) < shortest - 3:
+        return False
+    pairs = sum(map(len, pieces)) - len(pieces)
+    natural = 0
+    for word in regex(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+").findall(" ".join(pieces)):
+        lower = word.lower()
+        common = sum(map(COMMON_PAIRS.__contains__, map(add, lower, lower[1:])))
+        # The step into a real word, as in camelCase, is natural too.
+        natural += len(word) - 1 if word.isdigit() else common + (2 < common == len(word) - 1)
+    return natural < 0.6 * pairs

@@ -1,0 +1,56 @@
+"""Words that follow `password` or `token` in code and prose without being one."""
+
+from asyncingest.privacy.rule import words
+
+GRAMMAR = words("""
+    a about after again all already also always am an and any are as at be because been before being
+    both but by can cannot could did do does each either else for from had has have here how however
+    i if in instead into is it its just later may me might must my neither never no none nor not now
+    of off on once only onto or our out over per please same shall should since so some something
+    still such than that the their them then there these they this those through to too two under
+    unless until up us via was we were what whatever when where whether which while who why will
+    with within without would yes yet you your
+""")
+
+CODE = words("""
+    any anyof arg args argument argv array async attr auto await bigint binary blob body bool
+    boolean buf buffer byte bytes char chars class config const context creds ctx current data def
+    dict element entry enum env expr false field float fn form func function get hash header headers
+    id identifier input int integer interface item json keyword kwargs lambda let list literal long
+    map match name new next nil node null nullptr num number obj object operator opt option optional
+    options opts param parameter params payload prompt props raw ref req request res resp response
+    result return schema self set settings state str string struct symbol text true tuple type
+    typeof undefined union unknown uuid val value var varchar variable vec void word yield
+""")
+
+PROSE = words("""
+    able absent access account active add admin-only allow anything ask authentication bad basic
+    bcrypt bearer blank broken built cache case change check choose clear code come comes contains
+    copy correct create default different digest done easy empty enter environment error everything
+    example exists expires expiry fail fails failure file fine first flow format forgot found fresh
+    generate given go goes gone good got hard held hidden include incorrect inside insecure internal
+    invalid keep kept keychain known last leave left length less like limit live lives local login
+    look looks lost make manager mandatory matches max maximum min minimum mismatch more need needs
+    nothing ok okay old omit one opaque other part pass passes paste path placeholder plain
+    plaintext policy present private provide public put random read ready really redacted refresh
+    remove replace require reset right rotate run safe same-origin scrypt secure see seems send sent
+    short shown simple somewhere stale stays store strong success take tbd temporary time todo
+    unique unset update use user username uses valid vault verify weak works write written wrong
+""")
+
+# The words of which a credential's name, or a stand-in for its value, is made.
+CREDENTIAL = words("""
+    apikey auth authorization cookie credential credentials creds jwt key pass passphrase passwd
+    password pat pw pwd secret tok token
+""")
+
+ORDINARY = GRAMMAR | CODE | PROSE
+
+# For each letter, those that often follow it in English words and in identifiers.
+_FOLLOWERS = """
+    a:bcdfgiklmnprstuvwxy b:aeijlorsuy c:acehiklorstuy d:abdeilorsu e:acdefglmnpqrstvwxy f:aefilortu
+    g:aehilnorsu h:aeiortu i:abcdefglmnoprstvxz j:eos k:eis l:adefilostuy m:abeilmopsu
+    n:acdefgiklnostuvy o:abcdfgiklmnoprstuvw p:aehiloprstuy q:u r:acdefgiklmnorstuvy
+    s:acehiklopstuy t:acehiloprstuy u:abcegilmnprst v:aeio w:aehinors x:ept y:nps z:e
+"""
+COMMON_PAIRS = frozenset(entry[0] + letter for entry in _FOLLOWERS.split() for letter in entry[2:])
