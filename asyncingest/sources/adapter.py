@@ -115,6 +115,8 @@ class Adapter:
     """Read one source, or raise `SourceError`."""
     split: Callable[[Item, Settings], AsyncIterator[Item]] | None = None
     """List the sources of a container, without holding them all or blocking the event loop."""
+    split_recent: Callable[[Item, Settings, float], AsyncIterator[Item]] | None = None
+    """Cheaply list those that probably changed since a time, in seconds from the epoch."""
     stamp: Callable[[str], Stamp | None] | None = None
     """Stamp an origin that is more than one file."""
     owner: Callable[[str], str | None] | None = None

@@ -23,6 +23,13 @@ _MODULES = [
     "claude_code",
     "copilot",
     "cursor",
+    "opencode.adapters",
+    "prompt_history",
+    "hindsight",
+    "gemini",
+    "aider",
+    "chatgpt",
+    "claude_ai",
 ]
 
 

@@ -1,0 +1,1 @@
+"""OpenCode: its databases, and the JSON tree that came before them."""
