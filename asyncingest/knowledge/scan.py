@@ -1,0 +1,197 @@
+"""Find the sentences that hold cues, in one pass and without visiting the others."""
+
+from functools import cache
+from operator import itemgetter
+
+from ahocorasick_rs import BytesAhoCorasick, Implementation, MatchKind
+
+from asyncingest.knowledge import chinese, english
+from asyncingest.knowledge.cues import (
+    BUT,
+    CAUSE,
+    CHANGE,
+    CODE,
+    COMMAND,
+    CONFIRMED,
+    ERROR,
+    FAILED,
+    FIX,
+    NO_HELP,
+    NOT,
+    PASSED,
+    PROBLEM,
+    RISK,
+    ROOT,
+    STILL,
+    TOOL,
+    TURN,
+    UNREAL,
+    USER,
+    VERSION,
+    expand,
+)
+
+Span = tuple[int, int, int]
+"""Cues, start and end. Offsets are in bytes."""
+
+# Whatever parts words becomes a space. The marks that stay keep `error` and a/fix from matching.
+_SEPARATORS = bytes(c for c in range(256) if not (bytes([c]).isalnum() or c in b"_-/`?@=["))
+_WORDS = bytes.maketrans(_SEPARATORS, b" " * len(_SEPARATORS))
+_WORD_ENDS = frozenset(b" `?@=")
+_FULL_STOPS = bytes.maketrans(b"!?", b"..")
+_WIDE_STOPS = [stop.encode() for stop in "。！？；"]
+# The fence's last tick is left for the language's name to match with.
+_STRUCTURE = {b" [user": TURN | USER, b" [assistant": TURN, b" ``": CODE}
+
+_CLAIMS = PROBLEM | STILL | CAUSE | ROOT | FIX | CHANGE | PASSED | FAILED | CONFIRMED | NO_HELP
+_NO_CLAIMS = ~_CLAIMS
+_NEWLINE, _TICK, _BRACKET = b"\n`]"
+_NEGATION_REACH = 10  # Bytes: enough for "not yet fixed" and "not actually the cause".
+
+
+def _searchable(text: str) -> bytes:
+    return text.encode().translate(_WORDS)
+
+
+def _spellings(phrase: str, cues: int) -> list[bytes]:
+    """List the ways in which an English *phrase* appears in text translated by `_WORDS`."""
+    if phrase[0] == "~":
+        return [_searchable(phrase.strip("~"))]
+    if cues == COMMAND:
+        forms = [" " + phrase, "`" + phrase, "/" + phrase]
+    else:
+        forms = [" " + phrase, " " + phrase[0].upper() + phrase[1:]]
+        if cues & (ERROR | TOOL) and not cues & PROBLEM:
+            forms += ["`" + form[1:] for form in forms]
+    forms += [form.replace("'", "’") for form in forms if "'" in form]
+    return list(map(_searchable, forms))
+
+
+def _matcher(phrases: dict[bytes, int]) -> tuple[BytesAhoCorasick, list[int]]:
+    automaton = BytesAhoCorasick(phrases, MatchKind.LeftmostLongest, Implementation.DFA)
+    return automaton, list(phrases.values())
+
+
+@cache
+def tool_names() -> dict[bytes, str]:
+    """Map each way in which a tool is written to its name."""
+    everyday = english.EVERYDAY_TOOLS.split()
+    return {alias.encode(): name for alias, name in english.TOOL_ALIASES.items()} | {
+        spelling.encode(): name
+        for name in expand(english.TOOLS)
+        for spelling in ([name] if name in everyday else [name, name.lower(), name.title()])
+    }
+
+
+@cache
+def _english() -> tuple[BytesAhoCorasick, list[int]]:
+    tools = {lead + name.translate(_WORDS): TOOL for name in tool_names() for lead in (b" ", b"`")}
+    phrases = {
+        spelling: cues
+        for cues, phrases in english.CUES.items()
+        for phrase in expand(phrases)
+        for spelling in _spellings(phrase, cues)
+    }
+    return _matcher(tools | phrases | _STRUCTURE)
+
+
+@cache
+def _chinese() -> tuple[BytesAhoCorasick, list[int]]:
+    return _matcher(
+        {one.encode(): cues for cues, phrases in chinese.CUES.items() for one in expand(phrases)}
+    )
+
+
+def _negated(cues: int) -> int:
+    if cues & FIX:
+        return NO_HELP
+    return FAILED | PROBLEM if cues & PASSED else cues & ~(_CLAIMS | RISK)
+
+
+class Scan:
+    """An episode's text as UTF-8, with its cues found."""
+
+    __slots__ = ("blocks", "data", "requests", "sentences", "spots", "stops")
+
+    def __init__(self, data: bytes, has_chinese: bool) -> None:
+        self.data = data = b"\n" + data + b"\n"
+        self.requests: list[tuple[int, int]] = []
+        """Where each of the user's turns starts and ends, in pieces if it has code blocks."""
+        self.blocks: list[tuple[int, int]] = []
+        """Where each fenced code block starts, at its language, and ends."""
+        self.sentences: list[Span] = []
+        """Each sentence that has cues, in order."""
+        self.spots: list[Span] = []
+        """Each error, command, tool and version cue, and whether it is the user's or in code."""
+        stops = data.translate(_FULL_STOPS).replace(b". ", b".\n")
+        if data.find(b".g. ") >= 0:
+            stops = stops.replace(b"e.g.\n", b"e.g. ")
+        words = data.translate(_WORDS)
+        automaton, meanings = _english()
+        hits = automaton.find_matches_as_indexes(words)
+        if has_chinese:
+            for stop in _WIDE_STOPS:
+                stops = stops.replace(stop, b"..\n")
+            automaton, more = _chinese()
+            found = automaton.find_matches_as_indexes(data)
+            hits += [(len(meanings) + index, start, end) for index, start, end in found]
+            hits.sort(key=itemgetter(1))
+            meanings = meanings + more
+        self.stops = stops
+        """The text with a newline as the last byte of every sentence."""
+        self._read(hits, meanings, words)
+
+    def _read(self, hits: list[tuple[int, int, int]], meanings: list[int], words: bytes) -> None:
+        """Gather *hits* by sentence, leaving out claims that are denied or only supposed."""
+        data, stops, sentences = self.data, self.stops, self.sentences
+        place = opened = found = first = last = denial = 0
+        for index, start, end in hits:
+            cues = meanings[index]
+            if words[end] not in _WORD_ENDS and cues != VERSION and data[end - 1] < 128:
+                continue
+            if cues >= TURN:
+                if cues == CODE:
+                    if data[end] != _TICK or data[start] != _NEWLINE and not _indented(data, start):
+                        continue
+                    cues ^= place
+                elif data[start] != _NEWLINE or data[end] != _BRACKET:
+                    continue
+                if place > TURN:
+                    self._close(place, opened, start)
+                place, opened = cues, end + 2
+                continue
+            if end > last:
+                if found:
+                    sentences.append((found, first, last))
+                # A hit may begin with the byte that ends the sentence before.
+                first = stops.rfind(_NEWLINE, 0, start + 1) + 1
+                last = stops.find(_NEWLINE, end - 1) + 1
+                found, denial = place, 0
+            if cues >= NOT:
+                if cues == NOT:
+                    denial = end
+                    continue
+                if cues >= ERROR:
+                    self.spots.append((cues | place, start, end))
+                elif cues == BUT:
+                    found &= ~UNREAL
+            if found & UNREAL:
+                cues &= _NO_CLAIMS
+            # Two spaces mean that punctuation ended the denial, as in "No, fixed it".
+            elif denial and start - denial < _NEGATION_REACH and b"  " not in words[denial:end]:
+                cues = _negated(cues)
+            found |= cues
+        if found:
+            sentences.append((found, first, last))
+        self._close(place, opened, len(data) - 1)
+
+    def _close(self, place: int, start: int, end: int) -> None:
+        if place & CODE:
+            self.blocks.append((start - 1, end))
+        elif place & USER:
+            self.requests.append((start, end))
+
+
+def _indented(data: bytes, position: int) -> bool:
+    """Tell whether only a few spaces come before *position* in its line."""
+    return data[max(position - 12, 0) : position + 1].rstrip(b" ").endswith(b"\n")

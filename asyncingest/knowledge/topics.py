@@ -1,0 +1,109 @@
+"""Find the words of an episode that carry its subject, and rank them."""
+
+import re
+from collections import Counter
+from functools import cache
+from itertools import filterfalse
+from operator import itemgetter
+
+from ahocorasick_rs import AhoCorasick, MatchKind
+
+from asyncingest.knowledge import chinese
+from asyncingest.knowledge.stopwords import stopwords
+from asyncingest.privacy.placeholders import PLACEHOLDERS
+
+MOST_TERMS = 8
+
+_LONGEST = 40
+_WEIGHT, _COUNT = itemgetter(0), itemgetter(1)
+# Weights by how often a word occurs. One that the reply never takes up is often a typo.
+_ELSEWHERE = [round(100 * times**0.6) for times in range(31)]
+_IN_REQUEST = [weight * 2 if times > 1 else 130 for times, weight in enumerate(_ELSEWHERE)]
+# Longer words are rarer, and the longest are identifiers.
+_BY_LENGTH = [min(length + 4, 18) for length in range(_LONGEST)]
+
+# Dots, hyphens and underscores stay, so that a file name or an identifier is one word.
+_SEPARATORS = bytes(c for c in range(256) if not (bytes([c]).isalnum() or c in b"._-"))
+_WORDS = bytes.maketrans(_SEPARATORS, b" " * len(_SEPARATORS)).lower()
+_STOP = frozenset(
+    word.encode()
+    for word in (*stopwords(), *(one.strip("<>").lower() for one in PLACEHOLDERS), "-", "--", ".")
+) | {b"%d" % number for number in range(21)}
+# Explicit ranges, as what \w matches differs between versions of Python.
+_LETTERS = "\xc0-\xd6\xd8-\xf6\xf8-\u024f\u0370-\u1fff\u30a1-\u30fc\uac00-\ud7a3"
+_LETTER = re.compile(f"[{_LETTERS}]")
+_WORD = re.compile(f"[a-z0-9_{_LETTERS}]+(?:[.-][a-z0-9_{_LETTERS}]+)*")
+# Not a number, a hash, a colour or a random id.
+_TERM = re.compile(
+    rb"(?![\da-f-]*\d[\da-f-]*$|(?:\D*\d+[a-z]){2})[._]?[a-z\x80-\xff][\w.\x80-\xff-]{1,38}[^.-]"
+)
+_HAN_RUN = re.compile("[\u4e00-\u9fff]+")
+_PARTICLES = re.compile("[^\u4e00-\u9fff]+|[的了是在和与把被就都也不有我你这個个一中到]")
+
+
+def words_of(data: bytes, rare: str) -> tuple[Counter[bytes], float]:
+    """Count the words of *data*, whose non-ASCII characters are *rare*, but for common ones.
+
+    :return: the counts, and what share of all its words were common English ones
+    """
+    if rare and _LETTER.search(rare):
+        words = " ".join(_WORD.findall(data.decode().lower())).encode().split()
+    else:
+        words = data.translate(_WORDS).replace(b". ", b" ").split()
+    kept = list(filterfalse(_STOP.__contains__, words))
+    return Counter(kept), 1 - len(kept) / len(words) if words else 0
+
+
+def chinese_phrases(text: str) -> list[bytes]:
+    """Split the Chinese in *text* at its commonest characters: rough, but enough to compare by."""
+    return _PARTICLES.sub(" ", text).encode().split()
+
+
+def rank(counts: Counter[bytes], goal: str) -> list[tuple[int, bytes]]:
+    """Weigh the likely terms. Repetition, length and a place in the request each count."""
+    asked = (goal + " ").encode().translate(_WORDS).replace(b". ", b" ").split()
+    count = counts.get
+    weighed = [
+        (_IN_REQUEST[times if times < 30 else 30] * _BY_LENGTH[len(word)], word)
+        for word in asked
+        if (times := count(word)) and len(word) < _LONGEST
+    ]
+    for word, times in sorted(counts.items(), key=_COUNT, reverse=True)[:MOST_TERMS]:
+        if len(word) < _LONGEST:
+            weighed.append((_ELSEWHERE[times if times < 30 else 30] * _BY_LENGTH[len(word)], word))
+    return weighed
+
+
+@cache
+def _chinese_words() -> tuple[AhoCorasick, int]:
+    terms = chinese.TERMS.split()
+    return AhoCorasick(terms + chinese.FILLER.split(), MatchKind.LeftmostLongest), len(terms)
+
+
+def rank_chinese(text: str, goal: str, outcome: str) -> list[tuple[int, bytes]]:
+    """Weigh the Chinese terms of the *goal* and *outcome*: known ones, and what filler leaves."""
+    automaton, known = _chinese_words()
+    weights: dict[str, int] = {}
+    for passage, by_count in ((goal, _IN_REQUEST), (outcome, _ELSEWHERE)):
+        passage = " ".join(_HAN_RUN.findall(passage))
+        pieces, position = [], 0
+        for index, start, end in automaton.find_matches_as_indexes(passage):
+            pieces += passage[position:start], passage[start:end] if index < known else ""
+            position = end
+        for term in " ".join([*pieces, passage[position:]]).split():
+            if 1 < len(term) < 7 and term not in weights:
+                by_length = min(len(term), 4) + (13 if term in chinese.TERMS else 8)
+                weights[term] = by_count[min(text.count(term), 30)] * by_length
+    return [(weight, term.encode()) for term, weight in weights.items()]
+
+
+def best(weighed: list[tuple[int, bytes]]) -> list[str]:
+    """Return the heaviest terms, without both a word and its plural."""
+    weighed.sort(key=_WEIGHT, reverse=True)
+    terms: dict[bytes, bytes] = {}
+    for _, term in weighed:
+        if len(term) > 2 and (term.isalpha() or _TERM.fullmatch(term)):
+            terms.setdefault(term.rstrip(b"s"), term)
+            if len(terms) == MOST_TERMS:
+                break
+    return b" ".join(terms.values()).decode().split()
