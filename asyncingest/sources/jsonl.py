@@ -3,9 +3,10 @@
 import re
 from codecs import BOM_UTF8, iterdecode
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from functools import lru_cache, partial
 from io import BytesIO
-from itertools import chain, compress
+from itertools import chain, compress, islice
 from typing import Any, TypeVar
 
 import msgspec
@@ -27,7 +28,8 @@ _OVERSIZED = b"!\n"
 # An escaped backslash, a surrogate pair, or (captured) half of a pair.
 _ESCAPES = rb"(?i)\\(?:\\|ud[89ab][0-9a-f]{2}\\ud[c-f][0-9a-f]{2}|(ud[89a-f][0-9a-f]{2}))"
 _UNKNOWN_TAG = r"Invalid value '.*' - at `\$(\.\w+)*\.(type|role)`"
-_STRING_FIELD = rb'"(\w+)"\s*:\s*(?:"([^"\\]*)")?'
+_TOKEN = rb'"(?:[^"\\]++|\\.)*+"?|[][{},]'
+_FIRST_RECORDS = 12
 
 
 def records(item: Item, session: Session, decoder: Decoder[T]) -> Iterator[tuple[int, T]]:
@@ -94,16 +96,28 @@ def repaired(data: bytes) -> bytearray:
 @lru_cache(maxsize=1)  # Every adapter in turn asks about the same file.
 def first_records(head: bytes) -> list[dict[str, Any]]:
     """Return the first few records in *head*, to recognise a format by."""
-    found: list[dict[str, Any]] = []
-    for line in [line for line in head.split(b"\n", 40)[:40] if line.strip()][:20]:
-        try:
-            found.append(decode(_OBJECT, line))
-        except DECODE_ERRORS:
-            if line.removeprefix(BOM_UTF8).startswith(b"{") and head.endswith(line):
-                # The head ends inside this record. A key's first use is most likely its own.
-                fields = reversed(re.findall(_STRING_FIELD, line))
-                found.append({k.decode(): v.decode(errors="replace") for k, v in fields})
+    found = []
+    for line in islice(filter(bytes.strip, BytesIO(head.removeprefix(BOM_UTF8))), _FIRST_RECORDS):
+        if line.lstrip().startswith(b"{"):
+            with suppress(*DECODE_ERRORS):
+                found.append(decode(_OBJECT, line if line.endswith(b"\n") else _closed(line)))
     return found
+
+
+def _closed(start: bytes) -> bytes:
+    """Make JSON of a record that a head may have cut short, less the value that was cut."""
+    closers, end = bytearray(), 0
+    for token in re.finditer(_TOKEN, start):
+        mark = token[0]
+        if mark == b",":
+            end = token.start()
+        elif mark in (b"{", b"["):
+            closers += b"}" if mark == b"{" else b"]"
+            end = token.end()
+        elif mark in (b"}", b"]"):
+            del closers[-1:]
+            end = token.end()
+    return start[:end] + closers[::-1]
 
 
 def lines(item: Item, session: Session) -> Iterator[list[bytes]]:

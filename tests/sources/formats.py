@@ -6,6 +6,7 @@ from pathlib import Path
 
 import anyio
 
+from asyncingest.keys import digest
 from asyncingest.settings import Settings
 from asyncingest.sources import reading
 from asyncingest.sources.adapter import Item
@@ -77,7 +78,7 @@ def cursor(role, words):
 
 def gemini(role, words):
     kind = "gemini" if role == "assistant" else role
-    return {"id": f"{role}:{words}", "timestamp": TIME, "type": kind, "content": words}
+    return {"id": digest(role, words), "timestamp": TIME, "type": kind, "content": words}
 
 
 _SESSION = {"type": "session", "id": "s1", "timestamp": TIME, "cwd": CWD}
@@ -172,6 +173,18 @@ FORMATS = {
                 cursor("assistant", "[REDACTED]"),
             ],
             "srv-shop",
+        ),
+        Format(
+            "gemini",
+            ".gemini/tmp/shop/chats/session-s1.jsonl",
+            [{"sessionId": "s1", "projectHash": digest(CWD), "startTime": TIME}],
+            gemini,
+            [
+                gemini("info", HIDDEN),
+                gemini("assistant", "") | {"content": [{"text": HIDDEN, "thought": True}]},
+                gemini("user", f"<session_context>\n{HIDDEN}\n</session_context>"),
+            ],
+            "",
         ),
     )
 }

@@ -1,7 +1,8 @@
-"""The promises that every adapter keeps."""
+"""The promises that every line-based adapter keeps."""
 
 import gzip
 import json
+from functools import partial
 from hashlib import sha256
 
 import pytest
@@ -10,6 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from asyncingest.errors import SourceError
+from asyncingest.sources.recognition import recognise
 from tests.sources.formats import FORMATS, HIDDEN, keys_and_texts, put, read_all, read_as, texts
 from tests.support import ANSWER, ASK, jsonl
 
@@ -90,6 +92,12 @@ def test_a_field_of_any_type_costs_at_most_its_record(form):
             assert texts(session)[-2:] == [ASK, ANSWER]
             assert all(isinstance(each, str) for each in (session.id, session.project))
             assert all(isinstance(each, str) for each in texts(session))
+
+
+def test_no_record_breaks_recognition(form):
+    for record in (*form.header, form.turn("user", "x")):
+        for odd in _mistyped(record):
+            assert recognise("/s.jsonl", partial(bytes, jsonl(odd) + form.file()))
 
 
 def test_text_of_another_type_is_counted(form):

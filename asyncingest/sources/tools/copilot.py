@@ -119,6 +119,12 @@ def _matches(path: str) -> bool:
     return inside[1:] == ["events.jsonl"] or (len(inside) == 1 and inside[0].endswith(".jsonl"))
 
 
+def _recognises_document(path: PurePosixPath, head: bytes) -> bool:
+    if path.name.startswith("session_") and b'"timeline"' in head:
+        return True
+    return b'"sessionId"' in head and b'"chatMessages"' in head
+
+
 ADAPTERS = (
     Adapter(
         name="copilot",
@@ -136,7 +142,7 @@ ADAPTERS = (
         tool="copilot",
         places=lambda home: [home.folder(".copilot", "COPILOT_HOME") / "history-session-state"],
         matches=lambda path: path.endswith(".json") and "/session_" in path,
-        recognises=lambda _, head: b'"sessionId"' in head[:200] and b'"chatMessages"' in head[:400],
+        recognises=_recognises_document,
         read=_read_document,
     ),
 )

@@ -121,8 +121,8 @@ def _recognises(path: PurePosixPath, head: bytes) -> bool:
         return is_plausible and bool(re.match(rb"(\xef\xbb\xbf)?\s*user:\r?\n", head))
     return any(
         record.get("role") in ("user", "assistant")
-        and "message" in record
-        and record.get("type", "text") == "text"  # A part's, if the head ends inside the record.
+        and "type" not in record
+        and isinstance(record.get("message"), dict)
         for record in jsonl.first_records(head)
     )
 
