@@ -33,7 +33,11 @@ class Wiki(msgspec.Struct, frozen=True):
 
     def name(self, path: Path) -> str:
         """Write *path* as a message shows it: from the repo root."""
-        return Path(os.path.relpath(path, self.root)).as_posix()
+        return _encodable(Path(os.path.relpath(path, self.root)).as_posix())
+
+
+def slug_of(page: Path) -> str:
+    return _encodable(page.name.removesuffix(".md"))
 
 
 def markdown_files(folder: Path) -> Iterator[Path]:
@@ -41,3 +45,8 @@ def markdown_files(folder: Path) -> Iterator[Path]:
     for parent, folders, names in os.walk(folder):
         folders.sort()
         yield from (Path(parent, name) for name in sorted(names) if name.endswith(".md"))
+
+
+def _encodable(name: str) -> str:
+    # A file name that is not UTF-8 arrives with lone surrogates.
+    return name.encode(errors="replace").decode()

@@ -4,16 +4,15 @@ import math
 import re
 import time
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from itertools import chain
-from pathlib import Path
 from unicodedata import normalize
 
 from asyncingest.keys import digest
 from asyncingest.settings import Settings
 from asyncingest.stamps import is_settled, take_stamp
-from asyncingest.wiki.frontmatter import Page, PageError, read_page
+from asyncingest.wiki.frontmatter import Page, readable_pages
 from asyncingest.wiki.layout import Wiki, markdown_files
 
 EPISODES_FIELD = "episodes"
@@ -50,11 +49,11 @@ class Pages:
         """Read the wiki. A page that cannot be read covers nothing: `lint` reports it."""
         wiki, pages = Wiki.of(settings), cls()
         held: dict[str, list[str]] = defaultdict(list)
-        for slug, snapshot in _readable(wiki.raw):
+        for slug, snapshot in readable_pages(wiki.raw):
             held[slug] += snapshot.items(EPISODES_FIELD)
             for key in held[slug]:
                 pages._citing[key].add(slug)
-        for slug, note in _readable(wiki.notes):
+        for slug, note in readable_pages(wiki.notes):
             if note.text("status") != "deprecated":
                 for key in chain.from_iterable(held[source] for source in note.items("sources")):
                     pages._citing[key].add(slug)
@@ -92,12 +91,6 @@ class Pages:
                 mentions = set()  # So many notes use it that it tells none apart.
             self._votes[term] = [*mentions, *_having_all(words, self._headlining)]
         return self._votes[term]
-
-
-def _readable(folder: Path) -> Iterator[tuple[str, Page]]:
-    for path in markdown_files(folder):
-        with suppress(PageError):
-            yield path.stem.encode(errors="replace").decode(), read_page(path)
 
 
 def _having_all(words: set[str], notes: dict[str, set[int]]) -> set[int]:
