@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from pathlib import PurePosixPath
 from typing import Any
 
 import msgspec
@@ -54,6 +55,7 @@ class _Node(msgspec.Struct, gc=False):
 
 
 _CONVERSATION, _NODE = msgspec.json.Decoder(_Conversation), msgspec.json.Decoder(_Node)
+_BAD_NODE = _Node(message=_Message(_Author("system")))  # Says nothing, but keeps its row.
 
 
 def read(item: Item) -> Session:
@@ -65,7 +67,8 @@ def read(item: Item) -> Session:
 
 
 def _messages(conversation: _Conversation, session: Session) -> Iterator[Message]:
-    nodes = {key: exports.record(_NODE, raw, session) for key, raw in conversation.mapping.items()}
+    rows = conversation.mapping.items()
+    nodes = {key: exports.record(_NODE, raw, session) or _BAD_NODE for key, raw in rows}
     seen = set()
     for row, (key, message) in enumerate(_in_order(nodes), 1):
         if (message_id := str(message.id or key)) in seen:
@@ -84,9 +87,9 @@ def _messages(conversation: _Conversation, session: Session) -> Iterator[Message
                 yield Message("assistant", text, row, time)
 
 
-def _in_order(nodes: dict[str, _Node | None]) -> Iterator[tuple[str, _Message]]:
+def _in_order(nodes: dict[str, _Node]) -> Iterator[tuple[str, _Message]]:
     """Keep the file's order, unless it puts replies first, as an export sorted by id does."""
-    waiting = {key: node for key, node in nodes.items() if node}
+    waiting = dict(nodes)
     times = {key: node.message.create_time for key, node in waiting.items() if node.message}
     places = {key: place for place, key in enumerate(times)}
     keys = list(times)
@@ -113,16 +116,19 @@ def _spoken(part: dict[str, Any]) -> Any:
     return part.get("content_type") == "audio_transcription" and part.get("text")
 
 
+def _recognises(path: PurePosixPath, head: bytes) -> bool:
+    return any(
+        exports.has_keys(path, head, "mapping", "message", key) for key in ("create_time", "author")
+    )
+
+
 ADAPTERS = (
     Adapter(
         name="chatgpt",
         tool="chatgpt",
         places=lambda home: (),
         matches=lambda path: False,
-        recognises=lambda path, head: (
-            exports.has_keys(path, head, "mapping", "create_time")
-            or exports.has_keys(path, head, "mapping", "author", "parts")
-        ),
+        recognises=_recognises,
         read=read,
         split=exports.split,
         edits_in_place=True,
