@@ -18,6 +18,8 @@ from itertools import product
     FIX,
     CHANGE,
     PASSED,
+    PASSING,  # A result only beside CHECK or COMMAND.
+    CHECK,
     FAILED,
     CONFIRMED,
     VERIFY,
@@ -30,6 +32,7 @@ from itertools import product
     QUESTION,
     OFFER,
     TITLE,
+    QUOTE,  # With ERROR: the message is in the quotation that follows.
     # How the cues after it are to be read.
     NOT,
     UNREAL,
@@ -43,7 +46,7 @@ from itertools import product
     TURN,
     USER,
     CODE,
-) = (1 << bit for bit in range(35))
+) = (1 << bit for bit in range(38))
 
 NOTHING = 0
 """For a phrase that only hides a shorter one, as "error handling" hides "error"."""

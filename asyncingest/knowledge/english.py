@@ -17,15 +17,16 @@ CUES = {
     cues.PROBLEM: """
         fail{s,ed,ing}; {a,this,the} failure; crash{,es,ed,ing}; hang{,s,ing}; hung; freez{es,ing}
         broke{,n}; breaks; stall{,s,ed}; stuck; time{s,d} out; timing out; flaky; flicker{s,ing}
-        leak{s,ing}; deadlock{,s,ed}; throws; panics; segfaults; {is,are,too,very,so} slow; wrong
+        leak{s,ing}; deadlock{,s,ed}; panics; segfaults; {is,are,too,very,so,got,gets} slow; wrong
         incorrect{,ly}; {a,this} bug; {an,this,these} error; these errors; errors out; regressed
         {doesn't,does not,don't,do not,won't,isn't,is not,aren't,not} work{,ing}; stopped working
         {doesn't,does not,won't} {start,load,show,update,change,render,build,compile,respond,open}
         {isn't,aren't,not} {showing,updating,loading,rendering,responding}; no longer works
         {cannot,can't,unable to} {resolve,connect,find,start,load,open,log,build,install,import}
         {is,are} {missing,empty,ignored,lost,corrupted,garbled}; keeps {getting,dropping,growing}
-        why {does,doesn't,isn't,won't,can't}; keeps restarting; disappear{s,ed}; out of memory; returns {401,403,404,500,502}
-        {gets,is,was} {killed,rejected}; never {returns,finishes,starts,fires,completes}; dies
+        why {does,doesn't,isn't,won't,can't}; keeps restarting; disappear{s,ed}; out of memory
+        returns {401,403,404,500,502}; {gets,is,was} {killed,rejected}
+        never {returns,finishes,starts,fires,completes}; dies
     """,
     cues.WHEN: """
         when; whenever; every time; each time; if {I,i,we}; as soon as; under {load,heavy}; after
@@ -39,10 +40,12 @@ CUES = {
     cues.LOOK: """
         I {checked,looked,inspected,traced,profiled,compared,bisected,searched,examined,grepped}
         I'm {checking,inspecting,tracing,looking,sampling,investigating,comparing,profiling}
+        {for,find,finding,identify,investigating} the {root ,}cause
         Check{ed,ing}; Inspect{ed,ing}; Trac{ed,ing}; Profil{ed,ing}; Bisected; Investigating
     """,
     cues.TRY | cues.UNREAL: f"""
         {_WILL}try; Try; {{you can,you could,please}} try; {{should,might,may}} {{fix,resolve}}
+        I {{recommend,suggest}}; you need to; you can {{use,set,add}}
     """,
     cues.TRY: "tried; attempted; first attempt",
     cues.NO_HELP: """
@@ -52,17 +55,18 @@ CUES = {
     cues.STILL | cues.PROBLEM: """
         still {fails,failing,failed,broken,crashes,hangs,happens,happening,wrong,the same,errors}
         still {getting,seeing,get,see,not,doesn't,does not,slow,times out,looks,occurs}
-        same {error,problem,failure}; {problem,issue,error} persists
+        {That,This,It} {didn't,did not} {work,help,fix}; same {error,problem,failure}
+        {problem,issue,error} persists
     """,
     cues.CAUSE | cues.ROOT: "root cause; the {,real ,actual }cause",
     cues.CAUSE: """
         caused by; the culprit {is,was}; is the culprit; the reason {is,was}; turn{s,ed} out
         the {,real ,actual ,underlying }{issue,problem,bug} {,here }{is,was}; stems from
-        {I see,found,there's,that's,here's} the {issue,problem,bug}; Found it; which is why
+        {I see,found,there's,that's,here's} the {issue,problem,bug}; Found it; Because; which is why
         {happens,happened,occurs,occurred,fails,failed,failing,is,was} because; that's why
         {is,was} {causing,due to}; {which,this} caus{es,ed}; {that,this,which} explains
     """,
-    cues.BECAUSE: "because; due to; caus{es,ed,ing}",
+    cues.BECAUSE: "because; due to; caus{es,ed,ing}; so {the,it,every,each}",
     cues.FIX: """
         fixed; {the,my} {,real ,actual ,correct ,proper ,final }{fix,solution} {is,was}; solved
         {resolved,fixes,resolves,solves} {it,this,that,the}; resolved by; {is,now} resolved
@@ -74,13 +78,16 @@ CUES = {
         now {{uses,returns,reads,handles,checks,calls,implements,supports,properly,correctly}}
     """,
     cues.PASSED: """
-        {test,tests,check,checks,suite,specs,build,lint,CI,everything,all} {pass,passes,passed}
-        {now,all,are,is,still} passing; {now,and,still} {pass,passes,passed}; pass{,es} now
+        {tests,check,checks,specs,everything,all} {pass,passes,passed}
+        {all,are,is} {,now }passing; {it,they,both} {,all ,now }{pass,passes} now; all good now
         {build,builds,compilation} {succeeded,succeeds,is clean,successful}; {is,are,all} green
         {builds,compiles,built,compiled} {cleanly,successfully}; verified; Passed; 0 failures
-        ~{0,1,2,3,4,5,6,7,8,9} {passed,passing,pass}; ~` {passes,passed,succeeds,succeeded}
+        {test,tests,check,checks,build} {now,all,still} {pass,passes,passed}
+        ~{0,1,2,3,4,5,6,7,8,9} {passed,passing,pass}
         no longer {fails,crashes,hangs,reproduces,leaks,times out}; BUILD SUCCESS{,FUL}
     """,
+    cues.PASSING: "pass{,es,ed,ing}; succeed{s,ed}; is clean",
+    cues.CHECK: "test{,s}; suite; build; CI; lint{,er}; typecheck",
     cues.FAILED | cues.PROBLEM: """
         {test,tests,check,checks,build,CI} {,still }{fail,fails,failed}
         {test is,tests are} {,still }failing; ~{1,2,3,4,5,6,7,8,9} {failed,failing}
@@ -112,6 +119,8 @@ CUES = {
         {still,remains,is,it's} unclear; not sure {why,whether,what,how}; open question{,s}
         {don't,do not} {,yet }know why; remains {open,unknown,unresolved}; unresolved issue{,s}
         {couldn't,could not} {reproduce,verify,confirm,determine}; not {,yet }{tested,verified}
+        {haven't,have not,not} {,yet }{found,identified} the {root cause,cause,issue,problem,bug}
+        {root,the} cause is {,still }{unknown,unclear}; {couldn't,can't} find the {root ,}cause
         {haven't,have not} {,yet }{tested,verified,confirmed}; needs {more,further} investigation
     """,
     cues.QUESTION: "~?",
@@ -129,7 +138,8 @@ CUES = {
     cues.UNREAL: """
         let me; let's; I'll; I will; if; whether; unless; until; once; maybe; perhaps; might; may
         should; would; could; will; make sure; ensure; to {prevent,avoid,see,check,get,make}
-        need{,s} to; in case; Verify; Confirm; please; the {issue,problem,cause} is {likely,probably}
+        need{,s} to; in case; Verify; Confirm; please
+        the {issue,problem,cause} is {likely,probably}
     """,
     cues.BUT: "but; however",
     cues.ERROR: """
@@ -141,7 +151,10 @@ CUES = {
         address already in use; context deadline exceeded; too many open files; CrashLoopBackOff
         no space left on device; database is locked; 502 Bad Gateway
     """,
-    cues.ERROR | cues.PROBLEM: "{fails,failed,failing,crashes,dies,exits} with; errors with",
+    cues.ERROR | cues.QUOTE | cues.PROBLEM: """
+        {fails,failed,failing,crashes,dies,exits,errors} with; throws; error {says,reads}
+    """,
+    cues.ERROR | cues.QUOTE: "log{,s} {has,have,says,say,shows,show}; {I,i} {get,got}; getting",
     cues.COMMAND: """
         {npm,pnpm,yarn,bun} {,run }{test,build,lint,check,typecheck}; pytest; vitest; jest; tox
         go {test,vet,build}; cargo {test,check,clippy,build,nextest}; swift {test,build}; tsc
@@ -155,6 +168,7 @@ CUES = {
         {,an ,this }error {handling,handler,message,messages,case,path,state}; {a,this} bug fix
         fixed {width,size,length,number,height,point,set,at,to}; {a,with} fixed; line breaks
         {what's,what is,what went} wrong; I was wrong; 0 {failed,failing}; no {,more }errors
+        pass{,es,ed,ing} {a,an,the,it,to,through,as,into,them}; to pass; {first,second,one} pass
         Never mind; not {only,just}; Changes Needed; Try it; feel free to try; the reason is to
         the {issue,problem} is {clear,fixed,resolved,gone}; fixed and {pushed,committed,merged}
     """,

@@ -22,7 +22,8 @@ _TURN = re.compile(r"\n\[(user|assistant)\] ")
 _LIKE_A_TURN = re.compile(r"\n(?= *+\[(?:user|assistant)\])")
 _INDENTED = re.compile(r"\n (?= *+\[(?:user|assistant)\])")
 _FOLLOW_UP = re.compile(
-    r"(?i)(?:(?:it|that|this)(?:'s| is)? )?(?:still|did(?: not|n.t) (?:work|help|fix)|works|worked)\b"
+    r"(?i)(?:(?:it|that|this)(?:'s| is)? )?"
+    r"(?:still|did(?: not|n.t) (?:work|help|fix)|works|worked|fixed it)\b"
     r"|(?:nope|same (?:error|issue|problem|thing)|no (?:luck|change))\b"
     r"|还是|仍然|依然|不行|没用|可以了|好了"
 )

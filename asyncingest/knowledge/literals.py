@@ -2,7 +2,7 @@
 
 import re
 
-from asyncingest.knowledge.cues import CODE, COMMAND, ERROR, PROBLEM, TOOL
+from asyncingest.knowledge.cues import CODE, COMMAND, ERROR, QUOTE, TOOL, USER
 from asyncingest.knowledge.excerpts import clip
 from asyncingest.knowledge.records import Knowledge
 from asyncingest.knowledge.scan import Scan, tool_names
@@ -27,6 +27,13 @@ _LABEL_TAIL = re.compile(rb"(?:\[\w+\]| TS\d+| \d+ \(\w+\))?: +[^\s*]|! \S|\] +\
 _QUOTE = re.compile(r"[^`\"“「'\n]{0,20}?(?:`(.+?)`|\"(.+?)\"|“(.+?)”|「(.+?)」|(?<!\w)'(.+?)')")
 _UNQUOTED = re.compile(r"[ -~]{12,}")
 _QUOTES = ((b"`", b"`"), (b'"', b'"'), ("“".encode(), "”".encode()))
+_WIDE_QUOTES = ("“".encode(), "「".encode())
+_CLASS_ENDS = (b"Error", b"Exception")
+_NAME = re.compile(rb"(?<![\w.])[\w.]++$")
+_LABELS = frozenset(b"error exception fatal panic panicked fail failed err traceback".split())
+# What a tool prints before its message: a file and line, a time, its own name.
+_PLACE = re.compile(rb"(?:(?:npm|E|thread '.*?'|\S*[\d:\]]) +){,4}\[?")
+_SOURCE = re.compile(rb"^(?://|#|except|raise|throw|return|def |func |if )|[;,{]$|^error: \S+$")
 _HAN_BYTE = re.compile(rb"[\xe3-\xe9\xef]")
 _BEFORE_COMMAND = re.compile(
     rb"(?:cd \S+ && |[A-Z_]+=\S+ |(?:npx|bunx|sudo|time|(?:uv|poetry) run|(?:pnpm|bundle) exec) "
@@ -35,7 +42,7 @@ _BEFORE_COMMAND = re.compile(
 _ARGUMENTS = re.compile(rb"(?::\w+)*(?: (?:-[\w=-]+|[\w.]*/(?:\.\.\.|[\w./:-]*[\w/])))*")
 _RAN = re.compile(rb"(?i)(?:\bran|\brun|running|with|%b) ?$" % "运行|执行|執行".encode())
 _OUTCOME = re.compile(rb" (?:now |still )?(?:pass|succe|is green|is clean|fail)")
-_PROSE = re.compile(rb" (?:is|are|was|the|and|now|to|fails|passes|passed|failed)\b|[.:?]$")
+_FILE_NAME = re.compile(rb"[.@=]+\w")  # As in jest.config.js.
 _PROBE = re.compile(rb"health|status|ping|ready| -\w*[If]\b")
 
 
@@ -72,10 +79,9 @@ def _add(values: list[str], value: str) -> None:
 
 def _line(data: bytes, start: int, end: int) -> tuple[int, int] | None:
     """Return where the line around a cue starts, past any bullet or prompt, and ends."""
-    first = data.rfind(10, max(start - _REACH, 0), start + 1) + 1
-    last = data.find(10, end, end + _REACH)
-    lead = _LEAD.match(data, first)
-    return (lead.end(), last) if lead and first and last > 0 else None
+    first = data.rfind(b"\n", max(start - _REACH, 0), start + 1) + 1
+    last = data.find(b"\n", end, end + _REACH)
+    return (_end(_LEAD, data, first, last), last) if first and last > 0 else None
 
 
 def _quoted(data: bytes, first: int, at: int, last: int) -> tuple[int, int] | None:
@@ -88,47 +94,44 @@ def _quoted(data: bytes, first: int, at: int, last: int) -> tuple[int, int] | No
     return None
 
 
+def _quoted_error(data: bytes, end: int, last: int) -> tuple[bytes, int]:
+    """Return the message after a cue such as "fails with", and where it ends."""
+    start = end - 3 if data.endswith(_WIDE_QUOTES, 0, end) else end
+    rest = data[start:last].decode()
+    found = _QUOTE.match(rest) or (data[end - 1] > 127 and _UNQUOTED.match(rest))
+    if not found or " " not in (text := found[found.lastindex or 0].strip()):
+        return b"", end
+    return text.encode(), start + len(rest[: found.end()].encode())
+
+
 def _error(scan: Scan, cues: int, start: int, end: int, first: int, last: int) -> tuple[bytes, int]:
     """Return the error text at a cue, or none if it is mere talk of errors, and where it ends."""
     data = scan.data
-    if cues & PROBLEM:  # "It fails with ..."
-        wide = data[end - 3 : end] in ("“".encode(), "「".encode())
-        rest = data[end - 3 * wide : last].decode()
-        if quote := _QUOTE.match(rest):
-            text = quote[quote.lastindex or 0].encode()
-        elif data[end - 1] > 127 and (plain := _UNQUOTED.match(rest)):
-            text = plain[0].encode()
-        else:
-            return b"", end
-        return text, data.find(text, end) + len(text)
-    word = data[start:end].lstrip(b" \n`")
-    is_label = _LABEL_TAIL.match(data, end, last) or (word[:4] == b"FAIL" and start < first + 4)
+    if cues & QUOTE:
+        return _quoted_error(data, end, last)
+    start += not data[start : start + 1].isalpha()  # Past the separator that most cues begin with.
+    word = data[start:end]
+    name = _NAME.search(data, max(first, start - 80), start) if word in _CLASS_ENDS else None
+    is_class = name is not None
+    start = name.start() if name else start
+    is_label = _LABEL_TAIL.match(data, end, last) or (word[:4] == b"FAIL" and start == first)
     # A phrase or a code such as ENOENT is error text by itself; "error" needs a message after it.
-    is_message = b" " in word or (word[0] == 69 and word.isupper() and word[:3] != b"ERR")
-    while data[start : start + 1].isalnum() or data[start] == 46:  # Back to the T of TypeError.
-        start -= 1
-    is_class = start + 1 + len(word) < end and data[end] not in b"(`" and not cues & CODE
-    if not (is_label or is_message or is_class or word in (b"OOMKilled", b"CrashLoopBackOff")):
-        return b"", end
-    if cues & CODE or start < first:
-        is_source = data[last - 1] in b";,{" or data.startswith((b"//", b"#", b"except"), first)
-        if is_source or (not is_label and _quoted(data, first, end, last)):
-            return b"", last
-        if cues & CODE or is_label:
-            return data[first:last], last
-    if inside := _quoted(data, first, end - 1, last):
+    is_message = word.lower() not in _LABELS
+    inside = _quoted(data, first, end - 1, last)
+    if cues & CODE:
+        is_source = inside or _SOURCE.search(data[first:last])
+        return data[first:last] if (is_label or is_message) and not is_source else b"", last
+    if inside and (is_label or is_message):
         return data[inside[0] : inside[1]], inside[1]
-    if is_class and not is_label:
-        return b"", end
-    sentence = scan.stops.rfind(10, 0, start + 1) + 1
-    stop = _HAN_BYTE.search(data, end, last)
-    stop_at = stop.start() if stop else min(last, scan.stops.find(10, end))
-    # In "src/app.ts(3,1): error TS2304: ..." the place belongs to the message.
-    if data[start - 1] == 58 and data.count(32, first, start) < 3 and sentence <= first:
+    if not is_label:
+        return word if is_message else b"", end
+    if _PLACE.fullmatch(data, first, start):
         return data[first:last], last
-    while data[start] > 127 or data[start] in b" \n([":
-        start += 1
-    return data[start : stop_at if is_label or word.isupper() and data[end] == 58 else end], stop_at
+    if word.islower() and not is_class and not cues & USER:  # "I made one error: ..."
+        return b"", end
+    han = _HAN_BYTE.search(data, end, last)
+    stop = min(han.start() if han else last, scan.stops.find(b"\n", end))
+    return data[start:stop], stop
 
 
 def _command(
@@ -137,20 +140,20 @@ def _command(
     """Return the check that a cue is part of, or none if it only names a tool, and its end."""
     data = scan.data
     inside = None if cues & CODE else _quoted(data, first, start + 1, last)
-    if inside:
-        first, last = inside
-    lead = _BEFORE_COMMAND.match(data, first, last)
-    leads = lead is not None and lead.end() >= start
-    is_one_word = b" " not in data[start + 1 : end]
+    first, last = inside or (first, last)
+    leads = _end(_BEFORE_COMMAND, data, first, last) >= start
     if data.startswith(b"curl", start + 1):
-        return data[first:last] if leads and _PROBE.search(data, end, last) else b"", end
-    if data[end] in b".@=" and data[end + 1 : end + 2].isalnum():  # jest.config.js
+        is_probe = leads and (inside or cues & CODE) and _PROBE.search(data, end, last)
+        return data[first:last] if is_probe else b"", end
+    if _FILE_NAME.match(data, end):
         return b"", end
-    if leads and (inside or not _PROSE.search(data, end, last)):
+    end = _end(_ARGUMENTS, data, end, last)
+    if leads and (inside or cues & CODE or end == last or data.endswith(b"$ ", 0, first)):
         return data[first:last].partition(b" #")[0], last
-    arguments = _ARGUMENTS.match(data, end)
-    end = arguments.end() if arguments else end
     was_run = _RAN.search(data, max(start - 8, 0), start + 1) or _OUTCOME.match(data, end)
-    if cues & CODE or inside or not (was_run or (not is_one_word and data[end - 1] == 46)):
-        return b"", end
-    return data[start + 1 : end], end
+    return data[start + 1 : end] if was_run and not (inside or cues & CODE) else b"", end
+
+
+def _end(optional: re.Pattern[bytes], data: bytes, start: int, limit: int) -> int:
+    match = optional.match(data, start, limit)
+    return match.end() if match else start

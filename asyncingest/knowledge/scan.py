@@ -1,5 +1,6 @@
 """Find the sentences that hold cues, in one pass and without visiting the others."""
 
+import re
 from functools import cache
 from operator import itemgetter
 
@@ -19,7 +20,9 @@ from asyncingest.knowledge.cues import (
     NO_HELP,
     NOT,
     PASSED,
+    PASSING,
     PROBLEM,
+    QUOTE,
     RISK,
     ROOT,
     STILL,
@@ -37,13 +40,16 @@ Span = tuple[int, int, int]
 # Whatever parts words becomes a space. The marks that stay keep `error` and a/fix from matching.
 _SEPARATORS = bytes(c for c in range(256) if not (bytes([c]).isalnum() or c in b"_-/`?@=["))
 _WORDS = bytes.maketrans(_SEPARATORS, b" " * len(_SEPARATORS))
-_WORD_ENDS = frozenset(b" `?@=")
+_WORD_ENDS = frozenset(b" `?@=[")
 _FULL_STOPS = bytes.maketrans(b"!?", b"..")
+_FULL_STOP = re.compile(rb"\. (?<!e\.g\. )(?<!i\.e\. )(?<! vs\. )(?<!\.\.\. )")
 _WIDE_STOPS = [stop.encode() for stop in "。！？；"]
 # The fence's last tick is left for the language's name to match with.
 _STRUCTURE = {b" [user": TURN | USER, b" [assistant": TURN, b" ``": CODE}
 
-_CLAIMS = PROBLEM | STILL | CAUSE | ROOT | FIX | CHANGE | PASSED | FAILED | CONFIRMED | NO_HELP
+_CLAIMS = (
+    PROBLEM | STILL | CAUSE | ROOT | FIX | CHANGE | PASSED | PASSING | FAILED | CONFIRMED | NO_HELP
+)
 _NO_CLAIMS = ~_CLAIMS
 _NEWLINE, _TICK, _BRACKET = b"\n`]"
 _NEGATION_REACH = 10  # Bytes: enough for "not yet fixed" and "not actually the cause".
@@ -61,7 +67,7 @@ def _spellings(phrase: str, cues: int) -> list[bytes]:
         forms = [" " + phrase, "`" + phrase, "/" + phrase]
     else:
         forms = [" " + phrase, " " + phrase[0].upper() + phrase[1:]]
-        if cues & (ERROR | TOOL) and not cues & PROBLEM:
+        if cues & (ERROR | TOOL) and not cues & QUOTE:
             forms += ["`" + form[1:] for form in forms]
     forms += [form.replace("'", "’") for form in forms if "'" in form]
     return list(map(_searchable, forms))
@@ -104,8 +110,8 @@ def _chinese() -> tuple[BytesAhoCorasick, list[int]]:
 
 def _negated(cues: int) -> int:
     if cues & FIX:
-        return NO_HELP
-    return FAILED | PROBLEM if cues & PASSED else cues & ~(_CLAIMS | RISK)
+        return STILL
+    return FAILED if cues & (PASSED | PASSING) else cues & ~(_CLAIMS | RISK)
 
 
 class Scan:
@@ -123,9 +129,7 @@ class Scan:
         """Each sentence that has cues, in order."""
         self.spots: list[Span] = []
         """Each error, command, tool and version cue, and whether it is the user's or in code."""
-        stops = data.translate(_FULL_STOPS).replace(b". ", b".\n")
-        if data.find(b".g. ") >= 0:
-            stops = stops.replace(b"e.g.\n", b"e.g. ")
+        stops = _FULL_STOP.sub(b".\n", data.translate(_FULL_STOPS))
         words = data.translate(_WORDS)
         automaton, meanings = _english()
         hits = automaton.find_matches_as_indexes(words)
@@ -151,14 +155,14 @@ class Scan:
                 continue
             if cues >= TURN:
                 if cues == CODE:
-                    if data[end] != _TICK or data[start] != _NEWLINE and not _indented(data, start):
+                    if data[end] != _TICK or not _starts_line(data, start):
                         continue
                     cues ^= place
                 elif data[start] != _NEWLINE or data[end] != _BRACKET:
                     continue
                 if place > TURN:
                     self._close(place, opened, start)
-                place, opened = cues, end + 2
+                place, opened = cues, end + 1
                 continue
             if end > last:
                 if found:
@@ -187,11 +191,11 @@ class Scan:
 
     def _close(self, place: int, start: int, end: int) -> None:
         if place & CODE:
-            self.blocks.append((start - 1, end))
+            self.blocks.append((start, end))
         elif place & USER:
             self.requests.append((start, end))
 
 
-def _indented(data: bytes, position: int) -> bool:
-    """Tell whether only a few spaces come before *position* in its line."""
+def _starts_line(data: bytes, position: int) -> bool:
+    """Tell whether what follows *position* is first in its line, but for a few spaces."""
     return data[max(position - 12, 0) : position + 1].rstrip(b" ").endswith(b"\n")

@@ -49,7 +49,7 @@ _TITLES = {
     b"fix": "fix",
     b"solution": "fix",
     b"workaround": "fix",
-    b"cause": "cause",
+    b"cause": "root",
     b"problem": "complaint",
     b"symptom": "complaint",
     b"risk": "risks_side_effects",
@@ -60,12 +60,18 @@ _TITLE = re.compile(
     rb"(%b)(?:e?s|d)?(?: made| applied)?(?:\**+:|\*\*|\s*$)" % b"|".join(_TITLES)
 )
 _LEAD = re.compile(rb"(?:\[(?:user|assistant)\] )?\s*+(?:(?:[-*+>]|#++|\d++[.)]) +)*+")
-_LOOKS_BACK = re.compile(r"(?:That|This) (?:\w+ed|fixes|resolves|solves|did|is why|explains)\b|这就")
+_LOOKS_BACK = re.compile(
+    r"(?:That|This) (?:\w+ed|fixes|resolves|solves|did|is why|explains)\b|这就"
+)
 _LABELLED = re.compile(r"(?:[:：是]| by | is ).{4}")
-_NEXT = re.compile(rb"\s*+(?:```(?s:.{,600}?)```\s*+)?(?:(?:[-*]|\d+\.) +)?(?![\[#`]``|\[[ua]|#)(?=\S)")
-_ITEM = re.compile(rb"\n*+(?: +.*\n+)*?(?:[-*]|\d+\.) +(.+)\n")
+_NEXT = re.compile(
+    rb"\s*+(?:```(?s:.{,600}?)```\s*+)?(?:(?:[-*]|\d+\.) +)?(?![\[#`]``|\[[ua]|#)(?=\S)"
+)
+_ITEM = re.compile(rb"\n*+(?: .*+\n++){,20}?(?:[-*]|\d+\.) +(.+)\n")
 _ANNOUNCES = re.compile(r"(?i)(?:issue|problem|bug|cause|culprit|found it|了)[.!:。！：*]*$")
-_SHELL = re.compile(rb"\s*```(?:bash|sh|shell|zsh|console)\n(?:#.*\n)*(?:\$ )?([^`\n]{4,240})\n *```")
+_SHELL = re.compile(
+    rb"\s*```(?:bash|sh|shell|zsh|console)\n(?:#.*\n)*(?:\$ )?([^`\n]{4,240})\n *```"
+)
 
 
 @lru_cache(maxsize=4096)
@@ -73,10 +79,14 @@ def _kinds(cues: int) -> tuple[str, ...]:
     """Name the fields, or the steps towards one, that a sentence with these *cues* supports."""
     if cues & cue.CODE:
         return ("validation_results",) if cues & cue.PASSED and not cues & cue.FAILED else ()
+    if cues & cue.PASSING and cues & (cue.CHECK | cue.COMMAND):
+        cues |= cue.PASSED
     by_user, asks = cues & cue.USER, cues & cue.QUESTION
-    fails = cues & cue.PROBLEM and not cues & (cue.FIX | cue.CHANGE | cue.PASSED)
+    fails = cues & cue.PROBLEM and not cues & (
+        cue.FIX | cue.PASSED | (0 if by_user else cue.CHANGE)
+    )
     in_vain = cues & cue.NO_HELP or (cues & cue.TRY and cues & cue.BUT and cues & cue.PROBLEM)
-    rules = {
+    rules: dict[str, object] = {
         "symptoms": by_user and cues & cue.PROBLEM and not cues & (cue.FIX | cue.NO_HELP),
         "trigger_conditions": (by_user or not asks)
         and (cues & cue.REPRODUCE or (fails and cues & cue.WHEN))
@@ -87,7 +97,8 @@ def _kinds(cues: int) -> tuple[str, ...]:
         rules |= {
             "attempted_solutions": cues & cue.TRY and not (by_user and cues & cue.UNREAL),
             "failed_solutions": in_vain or (cues & cue.TRY and cues & cue.STILL),
-            "setback": cues & (cue.NO_HELP | cue.STILL),
+            "setback": cues & cue.STILL or (cues & cue.NO_HELP and by_user),
+            "confirmation": by_user and cues & (cue.CONFIRMED | cue.FIX) and not fails,
             "failure": cues & cue.FAILED and not cues & (cue.FIX | cue.BECAUSE | cue.CAUSE),
             "validation_results": cues & (cue.PASSED | (cue.CONFIRMED if by_user else 0))
             and not cues & (cue.FAILED | cue.STILL),
@@ -102,7 +113,7 @@ def _kinds(cues: int) -> tuple[str, ...]:
             "complaint": fails and not in_vain and not cues & (cue.CAUSE | cue.RISK | cue.UNREAL),
             "reason": fails and cues & cue.BECAUSE and not in_vain,
             "investigation_steps": cues & cue.LOOK,
-            "changes": cues & cue.CHANGE and not in_vain and not cues & cue.ROLLBACK,
+            "changes": cues & cue.CHANGE and not in_vain and not cues & (cue.ROLLBACK | cue.CAUSE),
             "title": cues & (cue.TITLE | cue.CAUSE),
             "recipe": cues & cue.VERIFY,
         }
@@ -153,7 +164,8 @@ def _conclude(scan: Scan, found: Found, knowledge: Knowledge) -> None:
         symptoms = found["symptoms"] = found["complaint"][:2]
     if "setback" in found:
         setback = _last(found, "setback")
-        undone = [one for one in remedies or found.get("changes", ()) if one[1] < setback][-1:]
+        tries = remedies + found["changes"] + found["attempted_solutions"]
+        undone = sorted((one for one in tries if one[1] < setback), key=_START)[-1:]
         for field in ("failed_solutions", "attempted_solutions"):
             found[field] = sorted(undone + found[field], key=_START)
         remedies, since = [one for one in remedies if one[1] > setback], max(since, setback)
@@ -161,7 +173,18 @@ def _conclude(scan: Scan, found: Found, knowledge: Knowledge) -> None:
     solution = remedies and _last_statement(scan, [r for r in remedies if not r[0] & cue.USER])
     if not solution and (remedies or symptoms or knowledge.root_cause or knowledge.error_messages):
         solution = _last_statement(scan, _main_change(scan, found, since) or remedies)
+    if not solution and (confirmed := _last(found, "confirmation")) > since:
+        solution = _advice_before(scan, found, confirmed)
     knowledge.final_solution = solution or ""
+
+
+def _advice_before(scan: Scan, found: Found, confirmation: int) -> str:
+    """Return what the user says has worked: the last suggestion, or else the reply's opening."""
+    turn = scan.data.rfind(b"\n[assistant] ", 0, confirmation) + 1
+    if not turn:
+        return ""
+    advice = [one for one in found["attempted_solutions"] if turn <= one[1] < confirmation]
+    return _last_statement(scan, advice) or _text(scan, turn, scan.data.find(b"\n[", turn))
 
 
 def _main_change(scan: Scan, found: Found, since: int) -> list[Span]:

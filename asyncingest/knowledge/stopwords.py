@@ -27,6 +27,7 @@ _FIXED = """
     began broke broken brought built came chose found gave given gone got gotten kept knew known
     made meant ran said saw seen sent shown taken thought told took understood went written wrote
     dude idiot omfg omg lol stupid screenshot item items locally specified
+    weird strange odd wrong yesterday tomorrow morning night
     const def func self str int var bool void elif src
 """
 
@@ -34,14 +35,15 @@ _FIXED = """
 _INFLECTED = """
     add adjust allow answer appear apply approach ask assume avoid become begin break bring bug call
     care case catch cause change check choose code come confirm consider contain continue cover
-    create describe detail encounter end ensure error example exist expect explain fail failure feel file find
-    finish fix follow get give go guess handle happen help hit idea implement implementation improve
-    include inspect investigate issue keep kind know leave let like line look lot make match matter
-    mean mention miss modify move name need note notice number open option part pass perform place
-    plan point prevent problem proceed produce provide put question read reason remain remove
-    replace reply report require resolve respond result return root run say see seem send set show
-    solution solve start stay step stop suggest summary support take talk tell test thing think time
-    try turn understand update use value verify wait want way word work write
+    create describe detail encounter end ensure error example exist expect explain fail failure feel
+    file find class function method string text section system level finish fix follow get give go
+    guess handle happen help hit idea implement implementation improve include inspect investigate
+    issue keep kind know leave let like line look lot make match matter mean mention miss modify
+    move name need note notice number open option part pass perform place plan point prevent problem
+    proceed produce provide put question read reason remain remove replace reply report require
+    resolve respond result return root run say see seem send set show solution solve start stay step
+    stop suggest summary support take talk tell test thing think time try turn understand update use
+    value verify wait want way word work write
 """
 
 

@@ -15,16 +15,18 @@ from asyncingest.privacy.placeholders import PLACEHOLDERS
 MOST_TERMS = 8
 
 _LONGEST = 40
+_VERB_ENDINGS = (b"ed", b"ing", b"ly")
 _WEIGHT, _COUNT = itemgetter(0), itemgetter(1)
 # Weights by how often a word occurs. One that the reply never takes up is often a typo.
 _ELSEWHERE = [round(100 * times**0.6) for times in range(31)]
-_IN_REQUEST = [weight * 2 if times > 1 else 130 for times, weight in enumerate(_ELSEWHERE)]
+_IN_REQUEST = [weight * 2 if times > 1 else 165 for times, weight in enumerate(_ELSEWHERE)]
 # Longer words are rarer, and the longest are identifiers.
 _BY_LENGTH = [min(length + 4, 18) for length in range(_LONGEST)]
 
 # Dots, hyphens and underscores stay, so that a file name or an identifier is one word.
 _SEPARATORS = bytes(c for c in range(256) if not (bytes([c]).isalnum() or c in b"._-"))
 _WORDS = bytes.maketrans(_SEPARATORS, b" " * len(_SEPARATORS)).lower()
+_FULL_STOP = re.compile(rb"\. ")
 _STOP = frozenset(
     word.encode()
     for word in (*stopwords(), *(one.strip("<>").lower() for one in PLACEHOLDERS), "-", "--", ".")
@@ -41,6 +43,10 @@ _HAN_RUN = re.compile("[\u4e00-\u9fff]+")
 _PARTICLES = re.compile("[^\u4e00-\u9fff]+|[的了是在和与把被就都也不有我你这個个一中到]")
 
 
+def _ascii_words(data: bytes) -> list[bytes]:
+    return _FULL_STOP.sub(b" ", data.translate(_WORDS)).split()
+
+
 def words_of(data: bytes, rare: str) -> tuple[Counter[bytes], float]:
     """Count the words of *data*, whose non-ASCII characters are *rare*, but for common ones.
 
@@ -49,7 +55,7 @@ def words_of(data: bytes, rare: str) -> tuple[Counter[bytes], float]:
     if rare and _LETTER.search(rare):
         words = " ".join(_WORD.findall(data.decode().lower())).encode().split()
     else:
-        words = data.translate(_WORDS).replace(b". ", b" ").split()
+        words = _ascii_words(data)
     kept = list(filterfalse(_STOP.__contains__, words))
     return Counter(kept), 1 - len(kept) / len(words) if words else 0
 
@@ -61,7 +67,7 @@ def chinese_phrases(text: str) -> list[bytes]:
 
 def rank(counts: Counter[bytes], goal: str) -> list[tuple[int, bytes]]:
     """Weigh the likely terms. Repetition, length and a place in the request each count."""
-    asked = (goal + " ").encode().translate(_WORDS).replace(b". ", b" ").split()
+    asked = _ascii_words(goal.encode() + b" ")
     count = counts.get
     weighed = [
         (_IN_REQUEST[times if times < 30 else 30] * _BY_LENGTH[len(word)], word)
@@ -86,7 +92,8 @@ def rank_chinese(text: str, goal: str, outcome: str) -> list[tuple[int, bytes]]:
     weights: dict[str, int] = {}
     for passage, by_count in ((goal, _IN_REQUEST), (outcome, _ELSEWHERE)):
         passage = " ".join(_HAN_RUN.findall(passage))
-        pieces, position = [], 0
+        pieces: list[str] = []
+        position = 0
         for index, start, end in automaton.find_matches_as_indexes(passage):
             pieces += passage[position:start], passage[start:end] if index < known else ""
             position = end
@@ -94,16 +101,23 @@ def rank_chinese(text: str, goal: str, outcome: str) -> list[tuple[int, bytes]]:
             if 1 < len(term) < 7 and term not in weights:
                 by_length = min(len(term), 4) + (13 if term in chinese.TERMS else 8)
                 weights[term] = by_count[min(text.count(term), 30)] * by_length
-    return [(weight, term.encode()) for term, weight in weights.items()]
+    listed = " ".join(weights)  # A term that occurs twice here is part of a longer one.
+    return [(weight, term.encode()) for term, weight in weights.items() if listed.count(term) == 1]
 
 
 def best(weighed: list[tuple[int, bytes]]) -> list[str]:
-    """Return the heaviest terms, without both a word and its plural."""
+    """Return the heaviest terms, without both a word and its plural, and nouns first."""
     weighed.sort(key=_WEIGHT, reverse=True)
     terms: dict[bytes, bytes] = {}
+    verbs = []
     for _, term in weighed:
         if len(term) > 2 and (term.isalpha() or _TERM.fullmatch(term)):
+            if term.endswith(_VERB_ENDINGS) and len(terms) < 3:
+                verbs.append(term)
+                continue
             terms.setdefault(term.rstrip(b"s"), term)
             if len(terms) == MOST_TERMS:
                 break
-    return b" ".join(terms.values()).decode().split()
+    chosen = list(terms.values())
+    chosen[3:3] = verbs
+    return b" ".join(dict.fromkeys(chosen)).decode().split()[:MOST_TERMS]
