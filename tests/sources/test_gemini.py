@@ -109,6 +109,12 @@ def test_an_older_document_is_read():
     assert (session.id, session.bad_records) == ("s1", 1)
 
 
+def test_an_older_document_with_sorted_keys_is_recognised(tmp_path):
+    document = HEADER | {"messages": [*TALK, said("m3", "user", "word " * 30_000)]}
+    put(tmp_path, "session-1.json", json.dumps(document, sort_keys=True).encode())
+    assert [session.id for _, session in read_all(paths=(tmp_path,))] == ["s1"]
+
+
 @pytest.mark.parametrize("path", [PATH, PATH[:-1]])
 @pytest.mark.parametrize("data", [b"<html>\n", b'{"level":"info"}\n'])
 def test_a_file_of_another_format_fails_by_name(path, data):

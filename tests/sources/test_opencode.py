@@ -123,7 +123,7 @@ def test_the_hash_is_the_contracts(home):
     store = Store(home)
     store.session("ses_a", "é\u2028🙂")
     data = '{"type":"text",\n\t\r"text":"é\x7f\\n\\"/"}\x01\x08\x0c\x1f'
-    store.insert("part", "prt_z", "ses_a", 5, 5, data, "msg_z")
+    store.insert("part", "prt_z", "ses_a", 5, 5, data + "中" * 200_000, "msg_z")
 
     def digest(value):
         compact = json.dumps(value, ensure_ascii=False, separators=(",", ":"))

@@ -23,7 +23,7 @@ _HEADER_LINE = rb"(?:\xef\xbb\xbf)?%b(\d{4}-\d\d-\d\d) (\d\d:\d\d:\d\d)\s*" % _H
 
 # Every run makes this search, so it goes far only where Aider has left its own folder.
 _SEARCH_DEPTH = 4
-_SEARCH_ENTRIES = 20_000
+_SEARCH_ENTRIES = 10_000
 _GLANCE_ENTRIES = 500
 _NOT_PROJECTS = {"node_modules", "venv", "AppData", "Applications", "Library", "Music", "Pictures"}
 _GUARDED = {"Desktop", "Documents", "Downloads"}  # macOS asks the user before it lists these.
@@ -100,7 +100,7 @@ def _search(home: str, is_thorough: bool) -> Iterator[str]:
         folder, depth = folders.popleft()
         with suppress(OSError), os.scandir(folder) as listing:
             # One crowded folder must not use up the search.
-            entries = list(islice(listing, min(budget, _SEARCH_ENTRIES // 10)))
+            entries = list(islice(listing, min(budget, _SEARCH_ENTRIES // 5)))
             budget -= len(entries)
             names = (e.name for e in entries if e.is_dir(follow_symlinks=False))
             for name in sorted(n for n in names if n[0] != "." and n not in skipped):

@@ -220,9 +220,10 @@ def _matches(path: str) -> bool:
 
 
 def _recognises(path: PurePosixPath, head: bytes) -> bool:
-    # With its keys sorted, an older file names its session only after all of its messages.
-    is_named = path.name.startswith("session-") and path.parent.name == "chats"
-    return bool(re.search(rb'"projectHash"\s*:', head[:1024])) or (is_named and b'"gemini"' in head)
+    # With its keys sorted, an older file names its project only after all of its messages.
+    if path.name.startswith("session-"):
+        return bool(re.search(rb'"projectHash"\s*:|"type"\s*:\s*"gemini"', head))
+    return bool(re.search(rb'"projectHash"\s*:', head[:1024]))
 
 
 ADAPTERS = (

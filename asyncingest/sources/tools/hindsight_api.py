@@ -32,10 +32,14 @@ FAILED_BANKS_IN_A_ROW = 5
 
 async def memories(url: str, origin: Item) -> AsyncIterator[Item]:
     """Yield every memory that can be had, then raise the first failure, if there was one."""
+    try:
+        base = httpx.URL(url)
+    except httpx.InvalidURL:
+        raise SourceError("server_unreachable") from None
     failures: list[SourceError] = []
     with _request_log_silenced():
-        async with _client(httpx.URL(url)) as client:
-            server = _Server(client, httpx.URL(url))
+        async with _client(base) as client:
+            server = _Server(client, base)
             banks = []
             try:
                 async for bank_id, bank in server.listing("", "banks", "bank_id"):

@@ -8,8 +8,9 @@ from asyncingest.stamps import Stamp, take_stamp
 
 def of_database(path: str) -> Stamp:
     """Stamp a database and its log, in a way that our own reading does not alter."""
+    real = os.path.realpath(path) if os.path.islink(path) else path
     # Reading creates an empty log, and as root changes a log's owner, and so its ctime.
-    size, modified, _, inode = take_stamp(f"{os.path.realpath(path)}-wal")
+    size, modified, _, inode = take_stamp(f"{real}-wal")
     return take_stamp(path) + ((size, modified, modified, inode) if size else (0, 0, 0, 0))
 
 

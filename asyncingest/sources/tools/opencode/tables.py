@@ -2,6 +2,7 @@
 
 import sqlite3
 import weakref
+from codecs import utf_8_decode
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import partial
@@ -17,7 +18,8 @@ from asyncingest.sources.tools.opencode.database import SCHEMAS, Database, spare
 from asyncingest.sources.tools.opencode.transcript import Transcript, number
 
 _HASHED_COLUMNS = ("id", "project_id", "directory", "time_created", "time_updated")
-_DATA = "CAST(coalesce(data, '') AS BLOB)"
+_SLICE = 1 << 18
+_encode = msgspec.json.Encoder().encode
 
 
 def read(item: Item) -> Session:
@@ -70,7 +72,7 @@ class _Reader:
         transcript = Transcript[int](session, is_subagent=bool(header.get("parent_id")))
         hashes = self._add_v1(transcript) if schema == "session" else self._add_v2(transcript)
         hashed = {"session": {key: header.get(key) for key in _HASHED_COLUMNS}, "rawHashes": hashes}
-        session.content_hash = sha256(msgspec.json.encode(hashed)).hexdigest()
+        session.content_hash = sha256(_encode(hashed)).hexdigest()
         session.messages = transcript.finish(partial(self._load, SCHEMAS[schema][-1]))
         return session
 
@@ -97,31 +99,29 @@ class _Reader:
         """Return the rows' hashes, in the contract's order."""
         # Sorted here: SQLite's sorter would hold the rows' data too.
         messages, parts = [], []
-        hashed = _as_json("id", "session_id", "time_created")
-        for key, created, data, row in self._rows(
-            "message", f"id, time_created, {_DATA}, {hashed}"
-        ):
-            messages.append((text(key), sha256(row).hexdigest()))
-            transcript.add_message(text(key), number(created), data)
+        for key, created, data in self._rows("message", "id, time_created, data"):
+            key, data = text(key), _bytes(data)
+            facts = {"id": key, "session_id": self._id, "time_created": created}
+            messages.append((key, _row_hash(facts, data)))
+            transcript.add_message(key, number(created), data)
         # The contract asks for neither of these two columns.
         extra = [c if c in self._database.part_columns else "0" for c in ("id", "time_updated")]
-        columns = f"{', '.join(extra)}, rowid, message_id, time_created, {_DATA}"
-        for key, updated, rowid, message_id, created, data, row in self._rows(
-            "part", f"{columns}, {_as_json('message_id')}"
-        ):
-            message_id, created, updated = text(message_id), number(created), number(updated)
-            parts.append((created, message_id, rowid, sha256(row).hexdigest()))
+        columns = f"{', '.join(extra)}, rowid, message_id, time_created, data"
+        for key, updated, rowid, message_id, created, data in self._rows("part", columns):
+            message_id, data = text(message_id), _bytes(data)
+            created, updated = number(created), number(updated)
+            parts.append((created, message_id, rowid, _row_hash({"message_id": message_id}, data)))
             # A part from the JSON tree has the import's time in both columns.
             transcript.add_part(message_id, text(key), data, rowid, updated * (updated > created))
         return [row[-1] for row in sorted(messages)] + [row[-1] for row in sorted(parts)]
 
     def _add_v2(self, transcript: Transcript[int]) -> list[str]:
         hashes = []
-        columns = f"rowid, id, type, seq, time_created, {_DATA}"
+        columns = "rowid, id, type, seq, time_created, data"
         for rowid, key, kind, seq, created, data in self._rows("session_message", columns):
             key, kind, seq, created = text(key), text(kind), number(seq), number(created)
-            digest = sha256(msgspec.json.encode((key, kind, created)))
-            digest.update(data)
+            digest = sha256(_encode((key, kind, created)))
+            digest.update(data := _bytes(data))
             hashes.append((seq, digest.hexdigest()))
             transcript.add_row(key, kind, seq, created, data, rowid)
         return [digest for _, digest in sorted(hashes)]
@@ -134,12 +134,22 @@ class _Reader:
         return self._database.execute(query, (self._id, self._row_ids[table]))
 
     def _load(self, table: str, rowid: int) -> bytes:
-        query = f"SELECT {_DATA} FROM {table} WHERE rowid = ?"
-        data: bytes = self._database.execute(query, (rowid,)).fetchall()[0][0]
-        return data
+        query = f"SELECT data FROM {table} WHERE rowid = ?"
+        return _bytes(self._database.execute(query, (rowid,)).fetchall()[0][0])
 
 
-def _as_json(*columns: str) -> str:
-    """SQLite writes a row as JavaScript does, and without making a Python string of its data."""
-    pairs = "".join(f"'{column}', {column}, " for column in columns)
-    return f"json_object({pairs}'data', CAST(data AS TEXT))"
+def _bytes(data: object) -> bytes:
+    return data if type(data) is bytes else b""
+
+
+def _row_hash(facts: dict[str, Any], data: bytes) -> str:
+    """Hash *facts* and *data* as one JSON object, without a whole copy of a huge row."""
+    digest = sha256(_encode(facts)[:-1] + b',"data":"')
+    start = 0
+    while start < len(data):
+        end = start + _SLICE
+        piece, used = utf_8_decode(data[start:end], "replace", end >= len(data))
+        digest.update(_encode(piece)[1:-1])
+        start += used
+    digest.update(b'"}')
+    return digest.hexdigest()
