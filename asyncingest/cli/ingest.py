@@ -13,11 +13,14 @@ if TYPE_CHECKING:
     from asyncingest.engine.summary import Summary
 
 SOME_SOURCES_FAILED = 3
+_ALWAYS_SHOWN = 6
 
 
 def _count(name: str, least: int, help: str) -> options.Decorator:
     return value(name, "N", help, type=click.IntRange(least))
 
+
+metrics_option = value("--metrics-file", "FILE", "Write Prometheus metrics to FILE.")
 
 engine_options = together(
     click.argument("paths", metavar="[PATH]...", nargs=-1),
@@ -31,7 +34,7 @@ engine_options = together(
     _count("--checkpoint-every", 1, "Sources between checkpoints.  [default: 100]"),
     _count("--max-text", 0, "Characters kept per source; 0 for all.  [default: 120000]"),
     flag("--rehash", "Read every file, whatever its stamp says."),
-    value("--metrics-file", "FILE", "Write Prometheus metrics to FILE."),
+    metrics_option,
 )
 
 
@@ -60,7 +63,7 @@ def report(summary: "Summary", settings: Settings, as_json: bool) -> int:
         from asyncingest.engine.notes import LABELS
 
         counts = [(label, getattr(summary, name)) for name, label in LABELS.items()]
-        shown = [(label, f"{n:,}") for i, (label, n) in enumerate(counts) if n or i < 6]
+        shown = [(label, f"{n:,}") for i, (label, n) in enumerate(counts) if n or i < _ALWAYS_SHOWN]
         print_table("", ["", ""], shown)
         if summary.redactions:
             by_count = sorted(summary.redactions.items(), key=lambda pair: -pair[1])

@@ -1,13 +1,15 @@
 """One pass: discover ─> unchanged? ─> bounded readers ─> bounded channel ─> the one writer."""
 
-from collections.abc import AsyncGenerator, Iterable
+from collections.abc import AsyncGenerator, Iterable, Mapping
 from contextlib import AsyncExitStack, aclosing
 
 import anyio
 from anyio.streams.memory import MemoryObjectReceiveStream, MemoryObjectSendStream
+from msgspec.structs import replace
 
 from asyncingest import log
 from asyncingest.engine import runners
+from asyncingest.engine.feed import BATCH_BYTES, Budget, batched, recent_items, size_of
 from asyncingest.engine.jobs import Job, Outcome
 from asyncingest.engine.notes import write_checkpoint_note
 from asyncingest.engine.places import name_of, origin_key, origin_of, place_in
@@ -23,8 +25,6 @@ from asyncingest.sources.adapter import Item, Origin
 from asyncingest.stamps import is_settled
 
 BYTES_IN_FLIGHT = 64 << 20
-_BATCH_BYTES = 6 << 20
-_BATCH_JOBS = 50
 _COST_OF_A_SOURCE = 50_000  # In bytes of input that take as long.
 
 Results = tuple[list[Job], list[Outcome]]
@@ -33,18 +33,31 @@ Results = tuple[list[Job], list[Outcome]]
 class Pass:
     """Brings the ledger's rows up to date with some origins, as far as the partial files."""
 
-    def __init__(self, store: Store, recipe: Recipe, progress: Progress) -> None:
+    def __init__(
+        self,
+        store: Store,
+        recipe: Recipe,
+        progress: Progress,
+        since: Mapping[str, float] | None = None,
+    ) -> None:
+        """Of a container whose path is in *since*, only what changed from then on is read."""
+        self._since = since or {}
         self._store, self._recipe, self._progress = store, recipe, progress
         self._settings = store.settings
         self._threads = runners.Threads(recipe, store)
-        self._budget = _Budget(BYTES_IN_FLIGHT)
+        # A cluster has room for a batch from every reader, however many there are.
+        remote = self._settings.concurrency * BATCH_BYTES if self._settings.scheduler else 0
+        self._budget = Budget(max(BYTES_IN_FLIGHT, remote))
         self._visits: dict[str, Visit] = {}
         self._since_checkpoint = 0
         self._cursor = ""
 
     async def run(self, origins: Iterable[Origin], tools: set[str]) -> Writer:
         """Read those of *origins* that changed. Rows of *tools* not met are gone."""
-        keyed = {origin_key(origin): origin for origin in origins}
+        # One that is read in part must not be stamped as read.
+        keyed = {
+            origin_key(o): replace(o, stamp=None) if o.path in self._since else o for o in origins
+        }
         self.writer = writer = Writer(self._store, keyed, tools)
         try:
             await self._read({k: o for k, o in keyed.items() if not self._is_unchanged(k, o)})
@@ -55,7 +68,6 @@ class Pass:
                 stale = [key for key, visit in visits.items() if visit and not writer.covers(visit)]
                 await self._read({key: keyed[key] for key in stale if key not in writer.failures})
             writer.settle()
-            self._progress.advance(0, is_last=True)
         except anyio.get_cancelled_exc_class():
             await self._checkpoint()
             raise
@@ -76,14 +88,13 @@ class Pass:
     async def _read(self, origins: dict[str, Origin]) -> None:
         if not origins:
             return
-        size = sum(map(_size, origins.values()))
-        self._progress.total_bytes += size
+        self._progress.total_bytes += sum(map(size_of, origins.values()))
         concurrency = self._settings.concurrency
         send_batch, batches = anyio.create_memory_object_stream[list[Job]]()
         send_results, results = anyio.create_memory_object_stream[Results](concurrency)
         try:
             async with AsyncExitStack() as stack:
-                run = await self._runner(stack, size + len(origins) * _COST_OF_A_SOURCE)
+                run = await self._runner(stack, list(origins.values()))
                 async with results, anyio.create_task_group() as tasks:
                     tasks.start_soon(self._feed, origins, send_batch, send_results.clone())
                     with batches, send_results:  # The last task to close its clone ends a stream.
@@ -91,19 +102,21 @@ class Pass:
                             tasks.start_soon(_reader, run, batches.clone(), send_results.clone())
                     await self._write(results)
         except ExceptionGroup as group:
-            raise group.exceptions[0] from None
+            raise log.first_cause(group) from None
         failed = set(map(origin_of, self.writer.failures))
         for key, origin in origins.items():
             if origin.is_container and key not in failed:
                 self._remember(key)
 
-    async def _runner(self, stack: AsyncExitStack, job_bytes: int) -> runners.Runner:
-        workers = self._settings.workers
-        workers = runners.default_workers(job_bytes) if workers is None else workers
+    async def _runner(self, stack: AsyncExitStack, origins: list[Origin]) -> runners.Runner:
         if self._settings.scheduler:
             from asyncingest.engine.cluster import cluster
 
             return await stack.enter_async_context(cluster(self._recipe, self._settings.scheduler))
+        workers = self._settings.workers
+        if workers is None and (len(origins) > 1 or origins[0].is_container):
+            job_bytes = sum(map(size_of, origins)) + len(origins) * _COST_OF_A_SOURCE
+            workers = runners.default_workers(job_bytes)
         if workers:
             count = min(workers, self._settings.concurrency)
             return await stack.enter_async_context(runners.processes(self._recipe, count))
@@ -115,42 +128,32 @@ class Pass:
         batches: MemoryObjectSendStream[list[Job]],
         results: MemoryObjectSendStream[Results],
     ) -> None:
-        batch: list[Job] = []
-        size = 0
-        async with batches, results, aclosing(self._jobs(origins)) as jobs:
-            async for job in jobs:
-                if job.item.handle:  # It cannot leave this process, nor wait for the next item.
-                    self._budget.take([job])
-                    await results.send(([job], await self._threads([job])))
-                    continue
-                batch.append(job)
-                size += job.item.size
-                if size >= _BATCH_BYTES or len(batch) >= self._batch_jobs:
-                    await self._budget.wait_to_take(batch)
-                    await batches.send(batch)
-                    batch, size = [], 0
-            if batch:
-                await self._budget.wait_to_take(batch)
-                await batches.send(batch)
-
-    @property
-    def _batch_jobs(self) -> int:
-        return min(_BATCH_JOBS, self._settings.checkpoint_every)
+        files = {key: origin for key, origin in origins.items() if not origin.is_container}
+        containers = {key: origin for key, origin in origins.items() if origin.is_container}
+        async with batches, results:
+            for group in (files, containers):  # A slow server must not hold up any file.
+                feed = batched(self._jobs(group), self._settings.checkpoint_every)
+                async with aclosing(feed):
+                    async for jobs in feed:
+                        await self._budget.take(jobs)
+                        if jobs[0].item.handle:  # It cannot leave this process.
+                            await results.send((jobs, await self._threads(jobs)))
+                        else:
+                            await batches.send(jobs)
 
     async def _jobs(self, origins: dict[str, Origin]) -> AsyncGenerator[Job]:
-        # Files first: a slow server must not hold them up.
-        for key, origin in sorted(origins.items(), key=lambda pair: pair[1].is_container):
+        for key, origin in origins.items():
             # The reading comes later still, so a change that it misses will alter the stamp.
             is_stamped = origin.stamp and is_settled(origin.stamp)
             visit = self._visits[key] = Visit(origin.stamp if is_stamped else None, {})
-            whole = Item(origin.adapter, origin.path, size=_size(origin))
+            whole = Item(origin.adapter, origin.path, size=size_of(origin))
             if origin.error:
                 self._fail(key, whole, origin.error)
             elif not origin.is_container:
                 yield Job(whole, key, self.writer.known_key(key))
             else:
                 try:
-                    async with aclosing(self.split(origin)) as items:
+                    async with aclosing(self._split(origin)) as items:
                         async for item in items:
                             place = place_in(key, item)
                             if item.error:
@@ -163,7 +166,9 @@ class Pass:
                     self._fail(key, whole, error_code(error))
                 self._progress.unrecognised += visit.unrecognised
 
-    def split(self, origin: Origin) -> AsyncGenerator[Item]:
+    def _split(self, origin: Origin) -> AsyncGenerator[Item]:
+        if origin.path in self._since:
+            return recent_items(origin, self._settings, self._since[origin.path])
         return reading.split(origin, self._settings)
 
     async def _write(self, results: MemoryObjectReceiveStream[Results]) -> None:
@@ -229,33 +234,3 @@ async def _reader(
     async with batches, results:
         async for jobs in batches:
             await results.send((jobs, await run(jobs)))
-
-
-class _Budget:
-    """Bounds the bytes between the feeder and the writer."""
-
-    def __init__(self, limit: int) -> None:
-        self._free = limit
-        self._freed = anyio.Event()
-
-    async def wait_to_take(self, jobs: list[Job]) -> None:
-        while self._free <= 0:
-            self._freed = anyio.Event()
-            await self._freed.wait()
-        self.take(jobs)
-
-    def take(self, jobs: list[Job]) -> None:
-        self._free -= _weight(jobs)
-
-    def give_back(self, jobs: list[Job]) -> None:
-        self._free += _weight(jobs)
-        self._freed.set()
-
-
-def _weight(jobs: list[Job]) -> int:
-    """A file is streamed, so however large it is, only so much of it is in flight."""
-    return sum(len(job.item.data or b"") or min(job.item.size, _BATCH_BYTES) for job in jobs)
-
-
-def _size(origin: Origin) -> int:
-    return sum(origin.stamp[::4]) if origin.stamp else 0

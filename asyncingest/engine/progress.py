@@ -17,7 +17,11 @@ class Progress:
     """Counts a run's work. A terminal overrides the ``show_`` methods, which may use paths."""
 
     def __init__(self) -> None:
+        self.restart()
+
+    def restart(self) -> None:
         self.sources = self.bytes = self.total_bytes = self.checkpoints = self.unrecognised = 0
+        self.damaged_lines = 0
         self.seconds: defaultdict[str, float] = defaultdict(float)
         """By stage."""
         self._started = self._logged = time.perf_counter()

@@ -7,6 +7,7 @@ from pathlib import Path
 import msgspec
 
 from asyncingest import __version__, log
+from asyncingest.engine import metrics
 from asyncingest.engine.notes import write_final_notes
 from asyncingest.engine.pipeline import Pass
 from asyncingest.engine.progress import Progress
@@ -27,7 +28,7 @@ async def ingest(settings: Settings, progress: Progress | None = None) -> Summar
     """
     progress = progress or Progress()
     recipe = recipe_for(settings)
-    log.event("run_started", version=__version__, dry_run=not settings.write)
+    start("ingest", settings)
     with progress.stage("discover"):
         found = discover(settings)
     async with AsyncExitStack() as stack:
@@ -37,10 +38,16 @@ async def ingest(settings: Settings, progress: Progress | None = None) -> Summar
             found = discover(settings)
         progress.unrecognised = len(found.unrecognised)
         if not found.origins:
-            _report_nothing_found(found, settings, progress)
+            report_nothing_found(found, settings, progress)
         with progress.stage("read"):
             writer = await Pass(store, recipe, progress).run(found.origins, found.tools)
+        progress.advance(0, is_last=True)
         return await finish(store, list(writer.seen), progress)
+
+
+def start(command: str, settings: Settings) -> None:
+    metrics.require_writable(settings)
+    log.event("run_started", command=command, version=__version__, dry_run=not settings.write)
 
 
 async def finish(store: Store, keys_met: list[str], progress: Progress) -> Summary:
@@ -48,10 +55,10 @@ async def finish(store: Store, keys_met: list[str], progress: Progress) -> Summa
     settings = store.settings
     with progress.stage("finish"):
         await fold_store(store)
-        summary = summarise(store, keys_met)
-        summary.unrecognised, summary.drifted_tools = progress.unrecognised, progress.report_drift()
+        summary = summarise(store, keys_met, progress)
         if settings.write:
             write_final_notes(settings, summary, progress.checkpoints, "".join(keys_met[-1:]))
+    metrics.write(settings, summary, progress)
     if summary.omitted_episodes:
         omitted = {"episodes": summary.omitted_episodes, "characters": summary.omitted_characters}
         log.event("text_omitted", "warning", **omitted, max_text=settings.max_text)
@@ -65,7 +72,7 @@ async def fold_store(store: Store) -> None:
     await fold(store, pages.signature(settings), lambda: pages.Pages.load(settings).matches)
 
 
-def _report_nothing_found(found: Discovery, settings: Settings, progress: Progress) -> None:
+def report_nothing_found(found: Discovery, settings: Settings, progress: Progress) -> None:
     paths = list(dict.fromkeys(place.path for place in found.places))
     homes = [os.path.abspath(home) for home in settings.home or [Path.home()]]
 

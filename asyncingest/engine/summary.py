@@ -7,6 +7,7 @@ import msgspec
 
 from asyncingest import log
 from asyncingest.conversation import now
+from asyncingest.engine.progress import Progress
 from asyncingest.ledger.records import GONE
 from asyncingest.ledger.store import Store
 
@@ -41,11 +42,11 @@ class Summary(msgspec.Struct, kw_only=True):
     dropped: dict[str, int]
     """Control-plane messages, by class."""
     damaged_lines: int
-    """Ledger lines that this run set aside."""
+    """Ledger lines that this run set aside, or could not merge."""
     drifted_tools: list[str] = []
 
 
-def summarise(store: Store, keys_met: Iterable[str]) -> Summary:
+def summarise(store: Store, keys_met: Iterable[str], progress: Progress) -> Summary:
     rows = store.sources.values()
     met = Counter(store.sources[key].parse_status for key in keys_met if key in store.sources)
     return Summary(
@@ -58,6 +59,7 @@ def summarise(store: Store, keys_met: Iterable[str]) -> Summary:
         unchanged=met["unchanged"],
         skipped=met["skipped"],
         failed=met["failed"],
+        unrecognised=progress.unrecognised,
         candidates=sum([row.candidate_count for row in rows]),
         rejected=sum([len(row.rejections) for row in rows]),
         **msgspec.structs.asdict(store.totals),
@@ -68,7 +70,8 @@ def summarise(store: Store, keys_met: Iterable[str]) -> Summary:
         omitted_characters=sum([row.omitted_characters for row in rows]),
         redactions=_total(row.redactions for row in rows),
         dropped=_total(row.dropped for row in rows),
-        damaged_lines=len(store.ledger.damage),
+        damaged_lines=len(store.ledger.damage) + progress.damaged_lines,
+        drifted_tools=progress.report_drift(),
     )
 
 
