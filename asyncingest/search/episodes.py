@@ -61,7 +61,8 @@ async def search(
 
     :raises IngestError: if there is no ledger, or a filter is wrong
     """
-    condition, parameters = _checked(filters, limit)
+    condition, parameters = filters.condition()
+    limit = _checked(limit)
 
     async def read(db: aiosqlite.Connection) -> list[Hit]:
         ranking = Ranking(db, Query(query))
@@ -89,23 +90,24 @@ async def list_episodes(
 
     :raises IngestError: if there is no ledger, or a filter is wrong
     """
-    condition, parameters = _checked(filters, limit)
+    condition, parameters = filters.condition()
+    limit = _checked(limit)
     newest = f"""
         SELECT {_COLUMNS} FROM episodes AS shown
         WHERE {condition} AND rowid = {_FIRST_COPY.format("shown.fingerprint", condition)}
         ORDER BY created_at DESC, source_key, episode DESC LIMIT ?"""
 
     async def read(db: aiosqlite.Connection) -> list[Entry]:
-        found = await rows(db, newest, *parameters, *parameters, min(limit, 2**62))
+        found = await rows(db, newest, *parameters, *parameters, limit)
         return [Entry(*_fields(row)) for row in found]
 
     return await read_index(settings, read)
 
 
-def _checked(filters: Filters, limit: int) -> tuple[str, list[object]]:
+def _checked(limit: int) -> int:
     if limit < 1:
         raise UsageError("The limit must be 1 or more.")
-    return filters.condition()
+    return min(limit, 2**48)  # SQLite's integers have 64 bits.
 
 
 def _fields(row: tuple[Any, ...], *more: object) -> tuple[Any, ...]:

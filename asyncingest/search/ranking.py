@@ -22,13 +22,13 @@ _POOL = 100
 _SCORED_TERMS = 12
 _PASSAGES = 3
 
-_SATURATION = 0.9
-_LENGTH_EFFECT = 0.5
-_USUAL_LENGTH = 2000
+_SATURATION = 1.2
+_LENGTH_EFFECT = 0.75
+_USUAL_LENGTH = 1500
 _GIST_BONUS = 0.4
 _LINE_BONUS = 0.6
 _PASSAGE_BONUS = 0.7
-_EVIDENCE_BONUS = 0.15
+_EVIDENCE_BONUS = 0.1
 
 
 class Clause(msgspec.Struct):
@@ -59,7 +59,7 @@ class Ranking:
     async def best(self, filters: Filters, limit: int) -> list[tuple[float, int]]:
         """Return the score and id of the best texts, best first: *limit* and some to spare."""
         await self._narrow(filters)
-        await self._find_clauses()
+        await self._find_clauses(limit + _POOL)
         ids = await self._elect(limit + _POOL)
         texts = await rows(
             self._db, f"SELECT id, gist, body FROM texts WHERE id IN {EACH}", as_json(ids)
@@ -78,9 +78,10 @@ class Ranking:
             self._db, f"SELECT count(*) FROM {'allowed' if parameters else 'texts'}"
         )
 
-    async def _find_clauses(self) -> None:
+    async def _find_clauses(self, at_least: int) -> None:
         terms = self._query.distinct
-        found = {t.text: word for t in terms if (word := await self._word(t, _VOTES // len(terms)))}
+        votes = max(at_least, _VOTES // max(1, len(terms)))
+        found = {term.text: word for term in terms if (word := await self._word(term, votes))}
         self._words = heapq.nlargest(_SCORED_TERMS, found.values(), lambda word: word.weight)
         passages = {}
         for run in self._query.passages(set(found)):
@@ -130,13 +131,15 @@ class Ranking:
     def _score(self, id: int, gist: str, body: str) -> float:
         """BM25, with more for words that are central or close together, and for evidence."""
         damping = _SATURATION * (1 - _LENGTH_EFFECT + _LENGTH_EFFECT * len(body) / _USUAL_LENGTH)
+        topic = gist.partition("\n")[0]
         present, score = [], 0.0
         for word in self._words:
             if id in word.ids or (id > word.known_until and word.needle in body):
                 present.append(word)
                 count = body.count(word.needle) or 0.5  # Only in another form.
                 score += word.weight * count * (1 + _SATURATION) / (count + damping)
-                score += word.weight * _GIST_BONUS * (word.needle in gist)
+                central = (word.needle in gist) + (word.needle in topic)
+                score += word.weight * _GIST_BONUS * central
         if len(self._words) > 1:
             score += _LINE_BONUS * _best_line(body, present)
         score += _PASSAGE_BONUS * sum(p.weight for p in self._passages if id in p.ids)

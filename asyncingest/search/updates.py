@@ -41,7 +41,7 @@ async def catch_up(db: aiosqlite.Connection, ledger: Ledger, rules: Rules) -> No
 def _changes(ledger: Ledger, cursor: str | None) -> dict[str, list[bytes]] | None:
     try:
         return ledger.changes_since(cursor) if cursor else None
-    except msgspec.DecodeError:  # The stored cursor is damaged.
+    except (ValueError, TypeError):  # The stored cursor is damaged.
         return None
 
 
@@ -104,9 +104,9 @@ async def _add_texts(db: aiosqlite.Connection, candidates: list[Candidate]) -> l
 
 
 def _gist(c: Candidate) -> str:
-    """What an episode is about, as against what it merely mentions."""
+    """What an episode is about, as against what it mentions. The first line is its topic."""
     return "\n".join(
-        [*c.topic_keys, c.user_goal, *c.error_messages, c.root_cause, c.final_solution]
+        [" ".join(c.topic_keys), c.user_goal, *c.error_messages, c.root_cause, c.final_solution]
     )
 
 
