@@ -5,7 +5,7 @@ import re
 
 _FENCE = "```"
 _LINE_END = re.compile(r"[ \t]*(?:\r?\n|\Z)")
-_NEXT_WORDS = re.compile(r"\s*")
+_SPACE = re.compile(r"\s*")
 
 
 def remove_blocks(text: str, tags: tuple[str, ...]) -> str:
@@ -15,30 +15,41 @@ def remove_blocks(text: str, tags: tuple[str, ...]) -> str:
     on lines of its own. A tag within a sentence, in a code fence or never closed is only being
     talked about, and stays. Takes linear time.
     """
-    if "</" not in text:
-        return text
     opening = _opening(tags)
-    last_closing = {found[1]: found.start() for found in re.finditer(r"</([\w:.-]+)>", text)}
     kept: list[str] = []
     kept_to = position = 0
+    last_closing: dict[str, int] | None = None
     while found := opening.search(text, position):
-        start, position = found.span()
-        if found[0] == _FENCE:
-            closing = text.find(_FENCE, position)
-            position = position if closing < 0 else closing + len(_FENCE)
-        elif last_closing.get(found["tag"], -1) >= position and _is_injected(found, kept_to):
-            closing_tag = f"</{found['tag']}>"
-            end = text.index(closing_tag, position) + len(closing_tag)
+        start, fence = found.start(), text.find(_FENCE, position, found.start())
+        position = found.end()
+        if fence >= 0:
+            position = max(position, _after_fences(text, fence, start))
+        if position > found.end() or not _is_injected(found, kept_to):
+            continue
+        closing = f"</{found[1]}>"
+        may_close = last_closing is None or last_closing.get(closing, -1) >= position
+        end = text.find(closing, position) if may_close else -1
+        if end >= 0:
             kept.append(text[kept_to:start])
+            end += len(closing)
             # A block after words on the same line leaves the line break that follows it.
-            after = _NEXT_WORDS.match(text, end) if _starts_line(text, start, kept_to) else None
+            after = _SPACE.match(text, end) if _starts_line(text, start, kept_to) else None
             kept_to = position = after.end() if after else end
+        elif last_closing is None:
+            # Searching to the end for each unclosed tag would be quadratic.
+            last_closing = {tag[0]: tag.start() for tag in re.finditer(r"</[^<>]*+>", text)}
     return "".join([*kept, text[kept_to:]]).strip() if kept else text
 
 
 @functools.cache
 def _opening(tags: tuple[str, ...]) -> re.Pattern[str]:
-    return re.compile(rf"{_FENCE}|<(?P<tag>{'|'.join(tags)})(?:\s[^<>]*+)?(?<!/)>")
+    return re.compile(rf"<({'|'.join(tags)})(?:\s[^<>]*+)?(?<!/)>")
+
+
+def _after_fences(text: str, fence: int, tag: int) -> int:
+    """Return the end of the code fence that is open at *tag*, or 0 if none is."""
+    closing = text.find(_FENCE, tag) if text.count(_FENCE, fence, tag) % 2 else -1
+    return closing + len(_FENCE) if closing >= 0 else 0
 
 
 def _is_injected(opening: re.Match[str], previous_end: int) -> bool:

@@ -6,6 +6,7 @@ Every pattern here is read by both RE2 and `re`, so it keeps to the syntax that 
 import re
 
 from asyncingest.blocks import remove_blocks
+from asyncingest.privacy.rule import regex
 
 JUDGED_LENGTH = 768
 INJECTED = "injected_context"
@@ -35,12 +36,13 @@ INJECTED_TAGS = (
     "environment_details",
 )
 
-# Injected passages that are not one pair of tags, as (start, end). One may be cut short.
+# Injected passages that are not one pair of tags: how the line starts, what must follow, and
+# the end, which old stored text may have lost.
 _PASSAGES = (
-    (r"# AGENTS\.md instructions[^\n]{0,999}\s+<INSTRUCTIONS>", "</INSTRUCTIONS>"),
-    ("--- Content from referenced files ---", "--- End of content ---"),
-    (r"# Context from my IDE setup:", "## My request for Codex:"),
-    (r"\[Request interrupted by user", r"\]"),
+    ("# AGENTS.md instructions", r"[^\n]{0,999}\s+<INSTRUCTIONS>", "</INSTRUCTIONS>"),
+    ("--- Content from referenced files ---", r"\r?\n", "--- End of content ---"),
+    ("# Context from my IDE setup:", r"\r?\n", "## My request for Codex:"),
+    ("[Request interrupted by user", r"[a-z ]{0,40}\]", "]"),
 )
 
 _END = r"[\s.!…。]*$"
@@ -54,7 +56,7 @@ _QUIET = r"(?i:no|nothing|on track|all good|still|the agent|agent|waiting|looks)
 OPENINGS = {
     "recording_marker": (
         r"_thinking(?::_|_:)",
-        r"\[(?:user|assistant)\](?: +[^\s=]+(?: [^=]|\n|$)|$)",
+        r"\[(?:user|assistant)\](?: +[^\s=]+(?: [^=\n]|\r?\n|$)|$)",
         r"\*\*(?:agent|user|assistant)(?:\*\*:|:\*\*)",
         r"¶(?:user|think|ai|call):",
         r"Complete (?:the )?assignment[^\n:]{0,40}thoroughly[:.]",
@@ -113,7 +115,7 @@ ASSISTANT_MARKERS = {
     ),
 }
 
-_TALK = re.compile(r"\b(?:because|means|but|since|causes?d?|so that|which|takes?|fails?)\b")
+_REASONING = r"\b(?:because|means|but|since|cause[sd]?|so that|which|takes?|fails?)\b"
 
 
 def trigger(message_start: str) -> str:
@@ -121,42 +123,62 @@ def trigger(message_start: str) -> str:
     # Counted repeats multiply the scanner's states, and a trigger may match too much.
     openings = re.sub(r"\{0,\d+\}", "*", _either(OPENINGS | ASSISTANT_OPENINGS))
     openings = openings.replace("$", "(?m:$)")
-    passages = "|".join(start.partition("[^")[0] for start, _ in _PASSAGES)
+    passages = "|".join(re.escape(start) for start, _, _ in _PASSAGES)
     tags = "|".join(INJECTED_TAGS)
     markers = f"{_either(MARKERS)}|{_either(ASSISTANT_MARKERS)}"
-    return f"{message_start}(?:{openings})|{markers}|(?m:^)(?:{passages})|</(?:{tags})>"
+    return rf"{message_start}(?:{openings})|{markers}|\n(?:{passages})|<(?:{tags}|command-args)"
 
 
 def judge(role: str, text: str) -> tuple[str, str]:
     """Return what is left of a stripped message, and the class of what went, if anything did."""
     words = _typed_words(text) if role == "user" else text
+    if not words:
+        return "", INJECTED
     head = words[:JUDGED_LENGTH]
-    found = _OPENING.match(head) or _MARKER.search(head)
+    found = regex(_OPENING).match(head) or regex(_MARKER).search(head)
     if not found and role == "assistant":
-        found = _ASSISTANT_MARKER.search(head)
-        found = found or (None if _TALK.search(head) else _ASSISTANT_OPENING.match(head))
+        found = regex(_ASSISTANT_MARKER).search(head)
+        if not found and not regex(_REASONING).search(head):
+            found = regex(_ASSISTANT_OPENING).match(head)
     if found and words.count("```", 0, found.start()) % 2 == 0:
         return "", str(found.lastgroup)
     return words, "" if words == text else INJECTED
 
 
 def _typed_words(text: str) -> str:
-    while (words := _PASSAGE.sub("", remove_blocks(text, INJECTED_TAGS)).strip()) != text:
-        text = words
+    words = ""
+    while text and text != words:
+        words = text
+        for passage in _PASSAGES:
+            if passage[0] in text:
+                text = _without_passage(text, *passage)
+        text = remove_blocks(text, INJECTED_TAGS)
+        if text.startswith("<command-args>"):  # What a person typed after a slash command.
+            text = text.removeprefix("<command-args>").replace("</command-args>", "", 1).strip()
     return text
+
+
+def _without_passage(text: str, start: str, following: str, end: str) -> str:
+    kept = []
+    position = searched = fences = 0
+    while (first := text.find(start, searched)) >= 0:
+        fences += text.count("```", searched, first)
+        searched = first + len(start)
+        starts_line = first == position or text[first - 1] == "\n"
+        if starts_line and fences % 2 == 0 and regex(following).match(text, searched):
+            kept.append(text[position:first])
+            last = text.find(end, searched)
+            position = searched = last + len(end) if last >= 0 else len(text)
+    return "".join([*kept, text[position:]]).strip()
 
 
 def _either(classes: dict[str, tuple[str, ...]]) -> str:
     return "|".join(pattern for patterns in classes.values() for pattern in patterns)
 
 
-def _by_class(classes: dict[str, tuple[str, ...]]) -> re.Pattern[str]:
-    groups = (f"(?P<{name}>{'|'.join(patterns)})" for name, patterns in classes.items())
-    return re.compile("|".join(groups), re.ASCII)
+def _by_class(classes: dict[str, tuple[str, ...]]) -> str:
+    return "|".join(f"(?P<{name}>{'|'.join(patterns)})" for name, patterns in classes.items())
 
 
 _OPENING, _ASSISTANT_OPENING = _by_class(OPENINGS), _by_class(ASSISTANT_OPENINGS)
 _MARKER, _ASSISTANT_MARKER = _by_class(MARKERS), _by_class(ASSISTANT_MARKERS)
-_PASSAGE = re.compile(
-    "|".join(rf"^{start}.*?(?:{end}|\Z)" for start, end in _PASSAGES), re.DOTALL | re.MULTILINE
-)

@@ -7,7 +7,8 @@ from collections.abc import Callable
 from asyncingest.privacy.rule import Span, regex
 
 TRIGGER = (
-    r"\x1b\[|\\(?:u00[0-7]|x1[bB]|033|e\[|/)|%[2-7][0-9A-Fa-f]|&(?:quot|amp|lt|#\d+);"
+    r"(?:\x1b|\\(?:u001[bB]|x1[bB]|033|e))\[[\d;]*[mK](?:[^\s\\\"'`]|[ \"']\S)"
+    r"|\\(?:u00[2-7]|/)|%[2-7][0-9A-Fa-f]|&(?:quot|amp|lt|#\d+);"
     r"|[\x{a0}\x{ad}\x{200b}-\x{200d}\x{2060}\x{feff}\x{ff10}-\x{ff19}\x{ff20}-\x{ff5a}]|\\_"
 )
 

@@ -3,16 +3,17 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from itertools import count
 
 from msgspec.structs import replace
 
-from asyncingest.conversation import Message
+from asyncingest.conversation import Message, Role
 from asyncingest.privacy import control
 from asyncingest.privacy.placeholders import TOKEN
 from asyncingest.privacy.scanner import Finding, shared_scanner
 from asyncingest.privacy.user_rules import UserRules
 from asyncingest.settings import Rules
+
+Findings = Iterable[Finding | None]
 
 _NO_RULES = Rules()
 _MOST_ROUNDS = 12
@@ -43,8 +44,12 @@ class Gate:
         that is `continued` is only redacted.
         """
         texts = [m.text if m.continued else m.text.strip() for m in messages]
-        for index, findings in self._suspects(texts):
-            texts[index] = self._admitted(messages[index], texts[index], findings, tally)
+        suspects: Iterable[tuple[int, Findings]] = self._scanner.suspects(texts)
+        if self._user.removes:
+            suspects = (dict.fromkeys(range(len(texts)), ()) | dict(suspects)).items()
+        for index, findings in suspects:
+            role = None if messages[index].continued else messages[index].role
+            texts[index] = self._cleaned(texts[index], role, findings, tally)
         return [
             message if text is message.text else replace(message, text=text)
             for message, text in zip(messages, texts, strict=True)
@@ -53,51 +58,41 @@ class Gate:
 
     def redact(self, text: str, tally: Tally | None = None) -> str:
         """Return *text* with placeholders for what is private. A second pass changes nothing."""
-        return self._redacted(text, self._scanner.findings(text), tally or Tally())
+        return self._cleaned(text, None, self._scanner.findings(text), tally or Tally())
 
-    def _suspects(self, texts: list[str]) -> Iterable[tuple[int, Iterable[Finding]]]:
-        suspects = self._scanner.suspects(texts)
-        if not self._user.removes:
-            return suspects
-        return (dict.fromkeys(range(len(texts)), ()) | dict(suspects)).items()
+    def _cleaned(self, text: str, role: Role | None, scanned: Findings, tally: Tally) -> str:
+        """Go round until nothing changes, as a placeholder alters its neighbours' context.
 
-    def _admitted(
-        self, message: Message, text: str, findings: Iterable[Finding], tally: Tally
-    ) -> str:
-        if message.continued:
-            return self._redacted(text, findings, tally)
-        # Redaction can bring a marker within the judged length, so what it changed is judged again.
-        settled = False
+        Without a *role* the text is only redacted.
+        """
+        rounds = 0
         while True:
-            words, dropped_as = control.judge(message.role, text)
-            if not words:
-                tally.dropped.update([dropped_as] if dropped_as else [])
-                return ""
-            if dropped_as:
-                findings = self._scanner.findings(words)
-            elif settled:
-                return text
-            text, settled = self._redacted(words, findings, tally), True
-            if text is words:
-                return text
-
-    def _redacted(self, text: str, built_in: Iterable[Finding], tally: Tally) -> str:
-        """Replace until nothing is found, as a placeholder changes its neighbours' context."""
-        for round_number in count():
-            findings = list(built_in)
-            if self._user.removes:
-                findings += self._user.outside_placeholders(text)
-            if not findings or not (findings := self._user.without_allowed(text, findings)):
-                break
-            if round_number >= _MOST_ROUNDS:
-                # Each replacement uncovers the next. Take them all at once, to stay linear.
-                findings.append(((min(findings)[0][0], len(text), TOKEN), findings[0][1]))
-            replaced = _replaced(text, findings, tally)
-            if replaced == text:
-                break
-            text = replaced
-            built_in = self._scanner.findings(text)
-        return text
+            findings = []
+            words, unjudged = text, role
+            for finding in scanned:
+                if finding:
+                    findings.append(finding)
+                elif unjudged:
+                    words, dropped_as = control.judge(unjudged, text)
+                    unjudged = None
+                    if not words:
+                        tally.dropped[dropped_as] += 1
+                        return ""
+                    if dropped_as:
+                        break
+            else:
+                if self._user.removes:
+                    findings += self._user.outside_placeholders(text)
+                if findings and (findings := self._user.without_allowed(text, findings)):
+                    rounds += 1
+                    if rounds > _MOST_ROUNDS:
+                        # Each replacement uncovers the next. Take them all, to stay linear.
+                        findings.append(((min(findings)[0][0], len(text), TOKEN), findings[0][1]))
+                    words = _replaced(text, findings, tally)
+                if words == text:
+                    return text
+            text = words.strip() if role else words
+            scanned = self._scanner.findings(text)
 
 
 def _replaced(text: str, findings: list[Finding], tally: Tally) -> str:

@@ -13,7 +13,7 @@ class Kind(NamedTuple):
     """If not, the name has harmless uses too, and the value must look the part."""
 
 
-# The next three are read by both RE2 and `re`.
+# The next two are read by both RE2 and `re`.
 PASSWORD_WORDS = (
     "pass(?:wor[dt]|wd|phrase|code)|pwd|密码|密碼|口令|パスワード|비밀번호|пароль|Пароль"
 )
@@ -22,7 +22,7 @@ OTHER_WORDS = (
 )
 STEMS = (
     "pass|pw|psk|pin|token|secret|key|cred|auth|cookie|jwt|bearer|pat|sess|sid|sig|salt|pepper"
-    "|mnemonic|phrase|csrf|xsrf|otp|hmac|contrase|senha|kennwort"
+    "|mnemonic|phrase|csrf|xsrf|otp|hmac|contrase|senha|kennwort|(?<![a-z])[as]k(?![a-z])"
 )
 
 _PASSWORD = r"pass(?:wor[dt]|wd|phrase|code)|psk|mnemonic|contrase|senha|kennwort"
@@ -90,6 +90,8 @@ def _by_ending(names: list[str]) -> Kind | None:
         return None if before in ("page", "next") else Kind(TOKEN, sure=before not in _HARMLESS)
     if regex(_SECRET_KEYS + r"\Z").search(before + last):
         return Kind(API_KEY, sure=last.endswith("key"))
-    if last in ("key", "keys") or regex(r"[a-z]{3,}(?<!mon|tur|hoc|don)key").fullmatch(last):
+    if last in ("key", "keys", "ak", "sk") or regex(r"[a-z]{3,}(?<!mon|tur|hoc|don)key").fullmatch(
+        last
+    ):
         return None if (before or last[:-3]) in _HARMLESS else Kind(API_KEY, sure=False)
     return Kind(TOKEN, sure=False) if last in _MAYBE_TOKEN else None

@@ -9,7 +9,7 @@ Span = tuple[int, int, str]
 """Start, end and placeholder."""
 
 Finder = Callable[[str, int, int], Iterable[Span]]
-"""Given a message and the bounds of one of its lines. May look beyond that line."""
+"""Given a message and where to search in one of its lines. May look beyond those bounds."""
 
 # Unlike \b, this also holds after `_` and after an escaped line break.
 START = r"(?:(?<![A-Za-z0-9])|(?<=\\[nrt]))"
@@ -26,6 +26,8 @@ class Rule(NamedTuple):
     find: Finder
     examples: tuple[str, ...]
     """The rule replaces each «marked» part and nothing else. `{a24}` is 24 random characters."""
+    whole_line: bool = False
+    """`find` starts at the line's start, and not just a word before the line's first trigger."""
 
 
 @functools.cache

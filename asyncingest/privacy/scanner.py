@@ -7,20 +7,33 @@ does a set of the same triggers tell which rules to run, and they run on that li
 import functools
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
-from itertools import accumulate
+from itertools import accumulate, count
+from operator import add
 from typing import Any
 
 import re2
 
 from asyncingest.privacy import control, encodings
 from asyncingest.privacy.rule import Span
-from asyncingest.privacy.rules import addresses, commands, fields, keys, paths, providers, tables
+from asyncingest.privacy.rules import (
+    addresses,
+    commands,
+    fields,
+    headers,
+    keys,
+    paths,
+    prose,
+    providers,
+    tables,
+)
 
 # Where two rules find the same text, the earlier one names it.
 RULES = (
     *providers.RULES,
     *commands.RULES,
+    *headers.RULES,
     *fields.RULES,
+    *prose.RULES,
     *tables.RULES,
     *addresses.RULES,
     *paths.RULES,
@@ -31,6 +44,9 @@ Finding = tuple[Span, str]
 """A span, and the name of its rule."""
 
 _SEPARATOR = b"\n\0\n"
+_NO_HIT = (-1, -1)
+_ENCODED, _CONTROL = len(RULES), len(RULES) + 1
+_LEAD = 12  # Enough for the first word of "encryption key".
 _DFA_MEMORY = 64 << 20
 
 
@@ -47,79 +63,85 @@ def options() -> Any:
 
 class Scanner:
     def __init__(self) -> None:
-        triggers = [*(rule.trigger for rule in RULES), encodings.TRIGGER]
-        union = "|".join([*triggers, control.trigger(message_start=r"\x00\n")])
-        # The wrapper's generators and match objects cost more than a short search itself.
-        search = re2.compile(union.encode(), options())._regexp.Match
-        self._search = functools.partial(search, re2._Anchor.UNANCHORED)
-        self._triggers = re2.Set.SearchSet(options())
-        # A set that runs out of memory reports no match. The last pattern matches any text.
+        triggers = [rule.trigger for rule in RULES]
+        triggers += [encodings.TRIGGER, control.trigger(message_start=r"\x00\n")]
+        # A set that runs out of memory reports no match, so its last pattern matches any text.
+        each = re2.Set.SearchSet(options())
         for trigger in (*triggers, "^"):
-            self._triggers.Add(trigger)
-        self._triggers.Compile()
+            each.Add(trigger)
+        each.Compile()
+        union = re2.compile("|".join(triggers).encode(), options())
+        # The wrapper's generators and match objects cost more than a short search itself.
+        self._triggered = each._set.Match
+        self._search = functools.partial(union._regexp.Match, re2._Anchor.UNANCHORED)
 
-    def suspects(self, texts: Sequence[str]) -> Iterator[tuple[int, Iterator[Finding]]]:
+    def suspects(self, texts: Sequence[str]) -> Iterator[tuple[int, Iterator[Finding | None]]]:
         """Yield the index of each text that a rule or the filter may change, with its findings.
 
-        The findings are worked out only if they are read.
+        They are worked out as they are read. None among them asks for the filter's judgement.
         """
-        encoded = [b"", *[text.encode("utf-8", "surrogatepass") for text in texts], b""]
-        chunk = _SEPARATOR.join(encoded)
-        starts = list(accumulate([len(data) + len(_SEPARATOR) for data in encoded]))
+        try:
+            encoded = list(map(str.encode, texts))
+        except UnicodeEncodeError:
+            encoded = list(map(encode, texts))
+        chunk = _SEPARATOR.join([b"", *encoded, b""])
+        gap = len(_SEPARATOR)
+        starts = list(map(add, accumulate(map(len, encoded), initial=0), count(gap, gap)))
         position = 0
-        while (hit := self._next_hit(chunk, position, len(chunk))) >= 0:
-            index = max(bisect_right(starts, hit) - 1, 0)
-            if index >= len(texts):
-                return
-            position = starts[index + 1] - len(_SEPARATOR)
+        while (hit := self._search(chunk, position, len(chunk))[0]) != _NO_HIT:
+            index = bisect_right(starts, min(hit[0] + 2, hit[1] - 1)) - 1
+            position = starts[index + 1] - gap
             yield index, self._findings(texts[index], chunk, starts[index], position, hit)
 
-    def findings(self, text: str) -> list[Finding]:
-        return [finding for _, findings in self.suspects([text]) for finding in findings]
-
-    def _next_hit(self, chunk: bytes, start: int, end: int) -> int:
-        """Return a position on the next line that has a trigger, or -1."""
-        first, last = self._search(chunk, start, end)[0]
-        # A trigger may begin with the separator or the line break before its line.
-        return int(min(first + 2, last - 1)) if first >= 0 else -1
+    def findings(self, text: str) -> Iterator[Finding | None]:
+        chunk = _SEPARATOR + encode(text) + b"\n"
+        end = len(chunk) - 1
+        return self._findings(text, chunk, len(_SEPARATOR), end, self._search(chunk, 0, end)[0])
 
     def _findings(
-        self, text: str, chunk: bytes, done: int, end: int, hit: int
-    ) -> Iterator[Finding]:
-        is_ascii = len(text) == end - done
-        line_end = 0
-        while done <= hit < end:
-            first = chunk.rfind(b"\n", done, hit) + 1 or done
-            last = chunk.find(b"\n", hit, end + 1)
+        self, text: str, chunk: bytes, start: int, end: int, hit: tuple[int, int]
+    ) -> Iterator[Finding | None]:
+        is_ascii = len(text) == end - start
+        done, line_end = start, 0
+        while hit != _NO_HIT:
+            # A trigger may begin with the separator or the line break before its line.
+            inside = min(hit[0] + 2, hit[1] - 1)
+            first = chunk.rfind(b"\n", done, inside) + 1 or done
+            last = chunk.find(b"\n", inside)
             # A command goes on after a backslash.
             while last < end and chunk.endswith((b"\\", b"\\\r"), first, last):
-                last = chunk.find(b"\n", last + 1, end + 1)
+                last = chunk.find(b"\n", last + 1)
             if is_ascii:
-                line_start, line_end = line_end + first - done, line_end + last - done
+                line_start, line_end = first - start, last - start
             else:
-                line_start = line_end + _length(chunk[done:first])
-                line_end = line_start + _length(chunk[first:last])
-            yield from self._on_line(text, line_start, line_end, chunk[first - 1 : last])
+                line_start = line_end + length(chunk[done:first])
+                line_end = line_start + length(chunk[first:last])
+            near = line_start
+            if hit[0] - first > _LEAD and line_end - line_start == last - first:
+                near = max(text.rfind(" ", near, near + hit[0] - first - _LEAD), near)
+            line = chunk[first - (2 if first == start else 1) : last]
+            yield from self._on_line(text, line_start, near, line_end, line)
             done = last
-            hit = max(self._next_hit(chunk, last, end), -1)
+            hit = self._search(chunk, last, end)[0] if last < end else _NO_HIT
 
     def _on_line(
-        self, text: str, start: int, end: int, line: bytes, decode: bool = True
-    ) -> list[Finding]:
-        triggered = self._triggers.Match(line) or range(len(RULES) + 1)
-        found = []
-        for index in sorted(triggered):
-            if index < len(RULES):
+        self, text: str, start: int, near: int, end: int, line: bytes, *, decode: bool = True
+    ) -> Iterator[Finding | None]:
+        for index in sorted(self._triggered(line) or range(_CONTROL + 1)):
+            if index < _ENCODED:
                 rule = RULES[index]
-                found += [(span, rule.name) for span in rule.find(text, start, end)]
-            elif index == len(RULES) and decode:
-                plain, places = encodings.decoded(text, start, end)
-                hidden = self._on_line(plain, 0, len(plain), b"\n" + encode(plain), decode=False)
-                found += [(places(span), name) for span, name in hidden]
-        return found
+                for span in rule.find(text, start if rule.whole_line else near, end):
+                    yield span, rule.name
+            elif index == _CONTROL:
+                yield None
+            elif index == _ENCODED and decode:
+                plain, place = encodings.decoded(text, start, end)
+                hidden = self._on_line(plain, 0, 0, len(plain), b"\n" + encode(plain), decode=False)
+                yield from ((place(span), name) for span, name in filter(None, hidden))
 
 
-def _length(data: bytes) -> int:
+def length(data: bytes) -> int:
+    """Count characters."""
     return len(data.decode("utf-8", "surrogatepass"))
 
 

@@ -9,23 +9,30 @@ UUID = r"(?i:[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})"
 
 _STAND_IN = r"""(?sx)
     \\*\$[({\[].* | \\*\$(?:[A-Z_][A-Z0-9_]*+|[a-z_][A-Za-z_]*+\d?|\d|(?i:env):\w++)(?:[-.\[:/].*)?
-  | .{0,200}(?:\$\{|\{\{|\#\{|<(?:REDACTED|PRIVATE)_).* | \{[A-Za-z_][\w.\[\]'"()]*+\}? | \{\d?\}
+  | .{0,200}(?:\$\{|\{\{|\#\{|<(?:REDACTED|PRIVATE)_).* | \{[A-Za-z_][\w.\[\]'"()]*+\}? | (?:\{\w*+\}\W?)++
   | <[^<>]*+>.{0,3} | <[A-Za-z_%=-]++ | <<.* | \[[A-Za-z_ -]++\]? | %\w++% | %(?:\(\w++\))?[a-z]
   | [-\w]{0,16}?(?:\*{3,}+|[•●]++|\.{3}|…|[xX]{3,}+(?:[-_.][xX]++)*+)\w{0,4} | [\W_]*+
   | (?i:(?:[a-z]{2,4}[-_]){0,2}(?:your|<your|insert|replace|paste|enter)[-_ ]?[a-z_ -]*+>?)
   | (?i:[a-z_ -]{1,40}[-_ ]here | redacted | null | none | nil | undefined | true | false | n/a)
-  | (?:op|vault|env|file|ssm|secretsmanager|arn):.* | ENC[\[(].* | ![A-Za-z]++ | [:@*&][a-z_]++
+  | (?:op|vault|env|file|ssm|secretsmanager|arn):.* | ENC[\[(].* | !!?[A-Za-z]++ | [:@*&][a-z_]++
 """
 
 _TECHNICAL = r"""(?xi)
     (?:sha|md|aes|rsa|des|utf|base|argon|pbkdf|hs|rs|es|ps|ed|x|oauth|tls|ssl|http|ipv|u?int|float
      |pkcs|rfc|iso|cve|scram|hmac|ntlm|wpa|win|fido|log|python|py|node|java|php|gpt|v|pg|postgres
-     |mysql|ubuntu|debian|centos|i|k|arm|amd|[ul]|bip|sqlite|ora|chacha|secp|curve|er)
+     |macos|ios|android|iterm|chrome|office|django|vue|mysql|ubuntu|debian|centos|i|k|arm|amd|[ul]|bip|sqlite|ora|chacha|secp|curve|er)
     (?:-?[a-z]{3,4})?[-_#v]?\d{1,5}(?:[-_.a-z]\w{0,12}){0,3}
   | \d++(?:[-.:/,+TZx]\d++)*+(?:-?[a-z]{1,10}|%|\+)?
   | [\w./-]{1,200}\.(?:[a-z]{1,5}|properties)(?::\d++)*+ | \w++://.* | [-~./\\].* | \#\d++
   | .{0,100}[(\[{<=].* | (?:[A-Za-z_]++\d?\.)++[A-Za-z_]++\d? | (?-i:[A-Z]{2,10})-\d++
   | [\w.+-]++@[\w-]++(?:\.\w++)++ | [a-z]++(?:[-_/][a-z]++\d?)++(?:-\d)?
+"""
+
+# No sign to speak of; or a variable, a template, a call, an escape or markup.
+_SIGNS_IN_ORDER = r"""(?x)
+    [\w./+:-]*+=*+ | .*(?:<REDACTED|<PRIVATE|://).* | \$?[{(]++[\w.:-]++[})]++.? | [$%]\w++%? | <[\w-]++>
+  | [&*]?[\w.:]++(?:\([\w.,]*+\)|\[[\w.,:-]*+\]|<[\w,]++>|\.\w++)++ | .*\*\*.* | .*</\w.* | .*\\[nrt].*
+  | .*&(?:quot|amp|lt|gt);.* | .*\]\]>.*
 """
 
 
@@ -39,25 +46,28 @@ def is_stand_in(value: str) -> bool:
     return bool(regex(_STAND_IN).fullmatch(value))
 
 
-def is_ordinary(value: str) -> bool:
-    """Tell whether *value* is a word of prose, a type, or a variable that holds a credential."""
+def is_ordinary(value: str, *, by_ending: bool = True) -> bool:
+    """Tell whether *value* is a word of prose, a type, or a variable that holds a credential.
+
+    :param by_ending: also take unknown words that end like participles, adverbs and the like
+    """
     if not regex(r"[A-Za-z_][A-Za-z_'/-]*+[?!:]?").fullmatch(value):
         return False
     names = parts(value) or ["none"]
     last = names[-1]
     if last in CREDENTIAL:
         return "-" not in value and names[0] not in ("my", "super", "top", "very", "test")
+    ending = "[a-z]{2,9}(?:ed|ing|(?<!f)ly|[ai]ble|[st]ions?|ments?|ive|ity)"
+    is_word = _is_known(last) or bool(by_ending and regex(ending).fullmatch(last))
     if len(names) > 1 and "-" in value:
-        return names[0] in ORDINARY and len(names) == 2 and _is_word(last)
-    return _is_word(last) or "'" in value or (len(names) > 1 and value.isupper())
+        return is_word and len(names) == 2
+    return is_word or "'" in value or (len(names) > 1 and value.isupper())
 
 
-def _is_word(word: str) -> bool:
-    return (
-        word in ORDINARY
-        or word.removesuffix("s") in ORDINARY
-        or word.removesuffix("s") in CREDENTIAL
-        or bool(regex("[a-z]{2,9}(?:ed|ing|ly|[ai]ble|[st]ions?|ments?|ive|ity)").fullmatch(word))
+def _is_known(word: str) -> bool:
+    stem = regex(r"(?:s|ed|ing|ly)\Z").sub("", word)
+    return any(
+        form in ORDINARY or form in CREDENTIAL for form in (word, stem, stem + "e", stem[:-1])
     )
 
 
@@ -72,6 +82,19 @@ def looks_like_password(value: str) -> bool:
     return bool(mixed or looks_random(value, shortest=10)) and not is_stand_in(value)
 
 
+def looks_generated(value: str) -> bool:
+    """Tell a jumble of letters and signs, as a password manager makes, from code with signs."""
+    if not 8 <= len(value) <= 200 or regex(_SIGNS_IN_ORDER).fullmatch(value):
+        return False
+    classes = sum(bool(regex(kind).search(value)) for kind in ("[a-z]", "[A-Z]", r"\d"))
+    in_words = sum(
+        len(word)
+        for word in regex("[A-Z]?[a-z]{2,}|[A-Z]{3,}").findall(value)
+        if _common_pairs(word) >= len(word) - 1 - len(word) // 6
+    )
+    return classes >= 2 and in_words * 3 < len(value)
+
+
 def looks_like_key(value: str) -> bool:
     """Tell whether *value* is random enough to be a key, if a name suggests that it is one."""
     hexadecimal = regex(rf"(?:[\w-]{{1,24}}[-_:.])?(?:{UUID}|[0-9a-fA-F]{{16,}}+)").fullmatch(value)
@@ -83,7 +106,7 @@ def looks_random(value: str, shortest: int) -> bool:
 
     Hexadecimal pieces count for nothing, as they are mostly hashes and ids.
     """
-    if len(value) < shortest:
+    if len(value) < shortest or "abcdefghijklmnopqrstuvwxyz" in value:
         return False
     pieces = regex("[A-Za-z0-9]+").findall(value, 0, 400)
     pieces = [piece for piece in pieces if not regex("[0-9a-f]{4,}|[0-9A-F]{4,}").fullmatch(piece)]
@@ -92,8 +115,12 @@ def looks_random(value: str, shortest: int) -> bool:
     pairs = sum(map(len, pieces)) - len(pieces)
     natural = 0
     for word in regex(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+").findall(" ".join(pieces)):
-        lower = word.lower()
-        common = sum(map(COMMON_PAIRS.__contains__, map(add, lower, lower[1:])))
+        common = _common_pairs(word)
         # The step into a real word, as in camelCase, is natural too.
         natural += len(word) - 1 if word.isdigit() else common + (2 < common == len(word) - 1)
     return natural < 0.6 * pairs
+
+
+def _common_pairs(word: str) -> int:
+    lower = word.lower()
+    return sum(map(COMMON_PAIRS.__contains__, map(add, lower, lower[1:])))

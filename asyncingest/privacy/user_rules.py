@@ -12,7 +12,7 @@ import re2
 from asyncingest.errors import UsageError
 from asyncingest.privacy.placeholders import PLACEHOLDERS, TOKEN
 from asyncingest.privacy.rule import regex
-from asyncingest.privacy.scanner import Finding, encode, options
+from asyncingest.privacy.scanner import Finding, encode, length, options
 from asyncingest.settings import Rules
 
 TERM_RULE = "user_term"
@@ -42,9 +42,9 @@ class UserRules:
                 start, end = found.span(pattern.groupindex.get(b"secret", 0))
                 if start == end:
                     continue
-                character += _characters(data[byte:start])
+                character += length(data[byte:start])
                 byte = start
-                span = character, character + _characters(data[start:end])
+                span = character, character + length(data[start:end])
                 if name != TERM_RULE or _is_whole_term(text, *span):
                     yield (*span, TOKEN), name
 
@@ -62,13 +62,13 @@ class UserRules:
 
     def without_allowed(self, text: str, findings: list[Finding]) -> list[Finding]:
         """Leave out the findings that lie within an allowed value."""
+        if not self._allowed:
+            return findings
         allowed = sorted(
             found.span()
             for value in self._allowed
             for found in regex(re.escape(value)).finditer(text)
         )
-        if not allowed:
-            return findings
         starts = [start for start, _ in allowed]
         reach = [0, *accumulate((end for _, end in allowed), max)]
         return [
@@ -108,7 +108,3 @@ def _is_whole_term(text: str, start: int, end: int) -> bool:
         return True
     inside = regex("(?<=[a-z])[a-z]|(?<=[A-Z])[A-Za-z]")
     return not (inside.match(text, start) or inside.match(text, end))
-
-
-def _characters(data: bytes) -> int:
-    return len(data.decode("utf-8", "surrogatepass"))

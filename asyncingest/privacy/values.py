@@ -8,6 +8,7 @@ from asyncingest.privacy.rule import UNSPACED, WIDE, Span, preceded, regex
 from asyncingest.privacy.shapes import (
     is_ordinary,
     is_stand_in,
+    looks_generated,
     looks_like_key,
     looks_like_password,
     parts,
@@ -40,8 +41,11 @@ _SCHEME = r"(?i:bearer|basic|token|api-?key|bot|negotiate|ntlm|ssws|splunk|key|j
 _EXPRESSION = r"""(?x)
     [&*!@(]*[A-Za-z_$][A-Za-z_$]*+\d{0,3}[A-Za-z_]*+
     (?: (?:(?:[?!]?\.|::|->)[A-Za-z_$]\w*+)++ (?:!?[(\[<].*|[!?])? | !?[(\[<] (?:[^\d].*|\d{1,3}\W.*)? )
-  | [\[{(|>=].* | /[^/]*+/[a-z]?
+  | [\w.]++\((?:[a-z_)].*)? | [\[{(|>=].* | /[^/]*+/[a-z]?
 """
+_CODE_NAME = (
+    r"[a-z]++(?:_[a-z]++)++(?<!secret)(?<!value)|[\w.]*?(?:[a-z\d]Key|[a-z]Token)(?:[A-Z][a-z]*+)*+"
+)
 _LOCATION = (
     r"(?:https?://|\.{1,2}/|~/|[A-Z]:\\|/[a-z.]++/|/Users/).*|[\w./-]+\.(?:json|pem|txt|key|ya?ml)"
 )
@@ -49,6 +53,8 @@ _LOCATION = (
 
 def secret_at(text: str, position: int, kind: Kind, setting: Setting) -> Span | None:
     """Return the span of the value at *position*, if it is a secret."""
+    if (kind.sure or kind.placeholder == PASSWORD) and (jumble := generated_at(text, position)):
+        return *jumble, kind.placeholder
     quoted = _quoted(text, position)
     start, end = quoted or _bare(text, position)
     if kind.placeholder != PASSWORD and (scheme := regex(_SCHEME).match(text, start)):
@@ -72,6 +78,20 @@ def secret_at(text: str, position: int, kind: Kind, setting: Setting) -> Span | 
     else:
         secret = _is_bare_secret(value, text[end : end + 12], kind, setting)
     return (start, end, kind.placeholder) if secret else None
+
+
+def generated_at(text: str, position: int) -> tuple[int, int] | None:
+    """Return the span of a jumble of letters and signs, in which no sign ends the value."""
+    word = rf"""(\\*+["'`])?([^\s"'`{WIDE}]{{8,200}}+)(?(1)["'`]|(?!["'`]\w))"""
+    if not (found := regex(word).match(text, position)):
+        return None
+    value = found[2].rstrip("\\" if found[1] else ".,;\\")
+    if not found[1] and (next_field := regex(r"[&;,][A-Za-z][a-z_]++\w*+=").search(value)):
+        value = value[: next_field.start()]
+    if not found[1] and value.endswith((")", "}", "]")) and not regex(r"[({\[]").search(value):
+        value = value.rstrip(")}]")
+    start = found.start(2)
+    return (start, start + len(value)) if looks_generated(value) else None
 
 
 def _quoted(text: str, position: int) -> tuple[int, int] | None:
@@ -99,6 +119,7 @@ def _bare(text: str, start: int) -> tuple[int, int]:
     value = found[0].rstrip(".,;:?") if found and not found[0].endswith("...") else ""
     if value.endswith("**") and preceded(text, start, r"\*\*[^*]*", reach=80):
         value = value[:-2]
+    value = value.removesuffix("]]>")
     for opening, closing in ("()", "{}", "[]", "()", "<>"):
         if value.endswith(closing) and opening not in value:
             value = value.rstrip(closing + ".,;/")
@@ -131,6 +152,8 @@ def _is_quoted_secret(value: str, kind: Kind, setting: Setting, *, in_code: bool
         names = parts(value)
         if not CREDENTIAL.isdisjoint(names) and names[0] not in ("my", "super", "top"):
             return any(map(looks_like_password, value.split()))
+        if kind.placeholder == PASSWORD and setting is Setting.LITERAL:
+            return True
         unusual = sum(not is_ordinary(word) for word in value.split())
         if kind.placeholder != PASSWORD and setting is Setting.PROSE:
             return False
@@ -142,7 +165,7 @@ def _is_quoted_secret(value: str, kind: Kind, setting: Setting, *, in_code: bool
 
 
 def _is_literal_secret(value: str, kind: Kind) -> bool:
-    if regex("[A-Z]++(?:_[A-Z]++)++").fullmatch(value) and is_ordinary(value):
+    if regex("[A-Z]++(?:_[A-Z]++)*+").fullmatch(value) and is_ordinary(value):
         return False  # The name of a variable.
     if kind.placeholder == PASSWORD:
         return value.lower() not in ORDINARY and value != "Password"
@@ -158,10 +181,12 @@ def _is_bare_secret(value: str, after: str, kind: Kind, setting: Setting) -> boo
     if regex(r"[\d,.+-]++[a-zA-Z%]{0,2}").fullmatch(value):
         unit = regex(r" ?(?:char|bit|byte|digit|token|sec|day|位|个)").match(after)
         return not unit and len(value) >= (4 if is_password else 8) and value.isalnum()
+    if not is_password and regex(_CODE_NAME).fullmatch(value):
+        return False
     if looks_like_password(value) or looks_like_key(value):
         return True
     if (
-        is_ordinary(value)
+        is_ordinary(value, by_ending=not is_password or setting is Setting.PROSE)
         or len(value) < 4
         or regex(r"&.*|-.*|[ui]\d++|[A-Z]\w*\d\w*Array").fullmatch(value)
     ):
@@ -174,11 +199,13 @@ def _is_bare_secret(value: str, after: str, kind: Kind, setting: Setting) -> boo
         )
     if has_digit:
         return True
-    if regex(r"\)| ?[=|]| (?:or|if|as) |[,;]\s*+(?:\Z|\n)| ?\}").match(after):
+    if regex(
+        r"\)| ?=| \|(?:\|| None| null| undefined)| (?:or|if|as) |[,;]\s*+(?:\Z|\n)| ?\}"
+    ).match(after):
         return False  # Code goes on.
     if is_password:
         return not regex(r"[a-z]++ (?!and|but|for|on|user)[a-z]").match(value.lower() + after)
-    return not regex(r"(?:[A-Z][a-z]++)++").fullmatch(value) and not regex(r" \w|,").match(after)
+    return not regex(r"(?:[A-Z][a-z]++)++").fullmatch(value) and not regex(r" [\w/]|,").match(after)
 
 
 def _is_count(value: str) -> bool:

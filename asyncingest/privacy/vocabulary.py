@@ -16,7 +16,7 @@ CODE = words("""
     any anyof arg args argument argv array async attr auto await bigint binary blob body bool
     boolean buf buffer byte bytes char chars class config const context creds ctx current data def
     dict element entry enum env expr false field float fn form func function get hash header headers
-    id identifier input int integer interface item json keyword kwargs lambda let list literal long
+    id identifier info input int integer interface item json keyword kwargs lambda let list literal long
     map match name new next nil node null nullptr num number obj object operator opt option optional
     options opts param parameter params payload prompt props raw ref req request res resp response
     result return schema self set settings state str string struct symbol text true tuple type
@@ -24,10 +24,12 @@ CODE = words("""
 """)
 
 PROSE = words("""
-    able absent access account active add admin-only allow anything ask authentication bad basic
+    able absent attach decode decrypt disable enable encode encrypt expire expose inject leak load log
+    mask miss read reject revoke salt save share skip specified supplied unchanged unused validate
+    access account active add admin-only allow anything ask authentication bad basic
     bcrypt bearer blank broken built cache case change check choose clear code come comes contains
     copy correct create default different digest done easy empty enter environment error everything
-    example exists expires expiry fail fails failure file fine first flow format forgot found fresh
+    example exists expires expiry fail fails failure file fine first flag flow format forgot found fresh
     generate given go goes gone good got hard held hidden include incorrect inside insecure internal
     invalid keep kept keychain known last leave left length less like limit live lives local login
     look looks lost make manager mandatory matches max maximum min minimum mismatch more need needs

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from asyncingest.privacy.placeholders import EMAIL, HOST, REPOSITORY
 from asyncingest.privacy.rule import START, Rule, Span, matches, preceded, regex, words
+from asyncingest.privacy.shapes import looks_like_key
 
 _LETTER = r"\w\xc0-\u024f"
 _DOMAIN = rf"@([{_LETTER}-]++(?:\.[{_LETTER}-]++)*+)"
@@ -12,7 +13,7 @@ _DOMAIN = rf"@([{_LETTER}-]++(?:\.[{_LETTER}-]++)*+)"
 _VERSION = r"""(?x)
     v?\d[\w.-]*+ | [0-9a-f]{6,}+ | sha\d++ | [\w.-]*\.(?:service|socket|timer|png|jpe?g|svg|webp|T)
   | (?:latest|next|beta|alpha|canary|rc|stable|nightly|main|master|develop|dev|lts|edge|experimental
-     |insiders|legacy|release|HEAD|head|workspace|npm|file|link|version|tag|ref|tcp|unix|k|K|.)
+     |insiders|legacy|release|HEAD|head|workspace|npm|file|link|version|tag|ref|git|https?|tcp|unix|k|K|.)
     (?:[-.]v?\d[\w.]*+)?
 """
 
@@ -30,7 +31,11 @@ def _emails(text: str, start: int, end: int) -> Iterator[Span]:
         in_url = preceded(text, user.start(), r"://[^\s/]*:\S*", reach=200)
         in_package = preceded(text, user.start(), r"[\w-]/") or text.startswith("(", domain.end())
         versioned = regex(r"v?\d++\.\d").match(host) and not is_address
-        if in_url or versioned:
+        if (
+            in_url
+            or versioned
+            or (text.endswith("://", 0, user.start()) and looks_like_key(user[0]))
+        ):
             continue
         if is_mail or is_address or not (in_package or regex(_VERSION).fullmatch(host)):
             yield user.start(), domain.end(), EMAIL
@@ -75,6 +80,8 @@ def _is_host(found: re.Match[str]) -> bool:
     if regex(r":\d{2}").match(text, found.end()):
         return True
     labels = name.lower().split(".")
+    if len(labels[0]) == 1 or preceded(text, found.start(1), r"(?:import|package|^from) "):
+        return False
     is_code = labels[0] in _NOT_HOSTS or regex(r" = |\[").match(text, found.end())
     is_member = regex(r"[A-Z][a-z]++(?:[A-Z][a-z]++)*+\.(?:[A-Z]|internal|local)").match(name)
     return (

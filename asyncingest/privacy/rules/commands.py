@@ -55,8 +55,8 @@ _COMMANDS = (
         "htpasswd -bc .htpasswd admin «{p}»",
     ),
     ("rabbitmqctl", r"(?:add_user|change_password) \S++ ", "rabbitmqctl add_user app «{p}»"),
-    ("sqlplus|expdp|impdp", r"\w++/(?=\S++@)", "sqlplus app/«{p}@orcl»"),
     ("mc alias set", r"http\S++ \S++ ", "mc alias set s3 https://example.com admin «{p}»"),
+    ("snmp-server", "community ", "snmp-server community «{p}» RO"),
     ("net use", r"/user:\S++ ", "net use Z: /user:backup «{p}»"),
     ("secret set", "(?:--body|-b|--value) ", "gh secret set DEPLOY --body «{p}»"),
     ("ConvertTo-SecureString", r"(?=[\"'])", 'ConvertTo-SecureString "«{p}»" -AsPlainText'),
@@ -66,7 +66,11 @@ _GENERIC_USERS = words("""
     admin administrator api app default elastic git gitlab-ci-token guest mongo mysql oauth2
     postgres redis root sa test token user username x-access-token __token__
 """)
-_USER_INFO = rf"""://([^\s:/@"'`<>{WIDE}]{{0,200}}+)(?::(?!\d{{1,5}}[/?,])([^\s"`{WIDE}]{{1,256}}?))?@(?=[\w\[<${{(%.-]*+(?:[\s:/?,;"'`)>}}\\{WIDE}]|\Z))"""
+# A password may hold `@` and `/`: it ends at an `@` before a clear host, or else at the last one.
+_USER_INFO = rf"""(?x)
+    ://([^\s:/@"'`<>{WIDE}]{{0,200}}+) (?::(?!\d{{1,5}}[/?,])([^\s"`{WIDE}]{{1,256}}?))?
+    @(?= [a-z\d][a-z\d.-]{{0,99}}(?:\.[a-z]{{2,}}+|:\d++)(?![^\s/?:,"'`)]) | (?![^\s"'`@]{{0,256}}+@) )
+"""
 
 
 def _url_credentials(text: str, start: int, end: int) -> Iterator[Span]:
@@ -111,6 +115,7 @@ RULES = (
         " -[pP] ",
         _after(rf"(?:-[uUl]|--user(?:name)?|login){_ARGUMENTS}-[pP] (?![\d.]++:)", Setting.NEARBY),
         ("influx -u admin -p «{p}»", "docker run -u app -p 8080:80 nginx"),
+        whole_line=True,
     ),
     Rule(
         "command_password",
@@ -122,6 +127,19 @@ RULES = (
             _is_value,
         ),
         ("echo '«{p}»' | sudo -S make install", "echo $TOKEN | docker login --password-stdin"),
+        whole_line=True,
+    ),
+    Rule(
+        "command_password",
+        "AUTH ",
+        _after(r"AUTH (?:[a-z]++ (?=\S))?", Setting.NEARBY),
+        ("AUTH «{p}»", "AUTH LOGIN"),
+    ),
+    Rule(
+        "one_time_code",
+        "(?i:(?:verification|recovery|backup|2fa|otp|one-time) code)|验证码",
+        matches(r"(?:(?i:code)(?: is| was)?:? |验证码[是为：: ]*+)(\d{6,10})(?![\w.]\d)", PASSWORD),
+        ("Your verification code is «{d6}».",),
     ),
     Rule(
         "sql_password",
@@ -133,20 +151,21 @@ RULES = (
         "login_call",
         r"(?:[aA]uth|[lL]ogin|Credentials?|authenticate|getConnection|connect)\w* ?=? ?\(.*[\"']",
         _after(
-            rf"(?:\w{{0,30}}(?:[aA]uth|[lL]ogin|Credentials?|authenticate) ?=? ?\({_STRING}, ?"
+            rf"(?:(?:auth|\w{{0,30}}(?:[a-z]Auth|basic_auth|[lL]ogin|Credentials?|authenticate)) ?=? ?\({_STRING}, ?"
             rf"|(?:getConnection|mysqli?_connect)\((?:{_STRING}, ?){{2}})(?=[\"'])"
         ),
         ('requests.get(url, auth=("admin", "«{p}»"))', "smtp.login(user, password)"),
     ),
     Rule(
         "connection_password",
-        r"@(?:tcp|unix)\(|:(?:543\d|\*):|:thin:",
+        r"@(?:tcp|unix)\(|:(?:543\d|\*):|:thin:|sqlplus ",
         matches(
-            r"(?<!\w)\w++:(\S{1,200}?)@(?:tcp|unix)\(|:thin:\w++/([^\s@]{1,200}+)@"
+            r"(?<!\w)\w++:(\S{1,200}?)@(?:tcp|unix)\(|(?::thin:|sqlplus (?:-\w )?)\w++/([^\s@]{1,200}+)@"
             r"|[\w*>]:(?:543\d|\*):[\w*-]++:[\w*-]++:(\S++)",
             PASSWORD,
             _is_value,
         ),
         ("app:«{p}»@tcp(db.example.com:3306)/shop", "db.example.com:5432:shop:app:«{p}»"),
+        whole_line=True,
     ),
 )

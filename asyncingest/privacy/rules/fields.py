@@ -4,9 +4,12 @@ import re
 from collections.abc import Iterator
 
 from asyncingest.privacy.names import OTHER_WORDS, PASSWORD_WORDS, STEMS, Kind, kind_of
-from asyncingest.privacy.placeholders import PASSWORD, TOKEN
-from asyncingest.privacy.rule import START, UNSPACED, WIDE, Rule, Span, matches, preceded, regex
-from asyncingest.privacy.shapes import UUID, is_ordinary, is_stand_in, looks_like_password
+from asyncingest.privacy.placeholders import PASSWORD
+from asyncingest.privacy.rule import UNSPACED, Rule, Span, preceded, regex
+from asyncingest.privacy.shapes import (
+    UUID,
+    is_ordinary,
+)
 from asyncingest.privacy.values import Setting, secret_at
 
 _NAME = rf"""(?x)
@@ -24,12 +27,14 @@ _CJK_LINK = "(?:是|为|為|成|就用|用|设置|填|は|는|은)[ :：]*+"
 # How a name is tied to its value. The first that leads to a secret decides.
 _LINKS = (
     # A type, a wrapper or a fallback comes before the literal.
-    (rf"\??(?:: ?| )[&\w\[\]<>|.' ]{{2,30}}?= ?{_QUOTE}|\[\d*\] ?= ?", Setting.FIELD),
+    (rf"\??(?:: ?[&\w\[\]<>|.' ]{{2,30}}?| \w{{2,12}} )= ?{_QUOTE}|\[\d*\] ?= ?", Setting.FIELD),
     (
         rf"{_CLOSE} ?:?[:=] ?(?:new )?[\w.:\[\]]{{0,30}}(?i:str|string|secret|byte|from|some|of)\({_QUOTE}",
         Setting.FIELD,
     ),
-    (rf"""{_CLOSE}\)? ?(?:\|\||\?\?|\?:|or|[!=]==?|, ?default ?=) ?{_QUOTE}""", Setting.PROSE),
+    (rf"{_CLOSE}\)? ?(?:\|\||\?\?|\?:|or|, ?default ?=) ?{_QUOTE}", Setting.LITERAL),
+    (rf"{_CLOSE} ?[!=]==? ?{_QUOTE}", Setting.PROSE),
+    (rf'" \{{[^{{}}]{{0,200}}?\bdefault *+= *+{_QUOTE}', Setting.LITERAL),
     # The name is itself a value: XML attributes, property lists, Kubernetes variables.
     (
         rf"""{_CLOSE},?(?: ++|{_LINE_BREAK})\\?"?(?i:(?:parameter)?value|content|default)\\?"? *+[:=] *+""",
@@ -40,16 +45,19 @@ _LINKS = (
         Setting.LITERAL,
     ),
     # The value is on the next line.
+    (rf"{_CLOSE} ?= ?<<[-~]?\w++{_LINE_BREAK}", Setting.FIELD),
+    (rf"{_CLOSE}: !!\w++ ", Setting.LITERAL),
+    (rf"""{_CLOSE} ?[:=] ?[(\[]["'][\w.@-]++["'], ?{_QUOTE}""", Setting.NEARBY),
     (rf"{_CLOSE} ?[:：=]\**+(?: [>|][+-]?| ?\\){_LINE_BREAK}", Setting.FIELD),
     (
-        rf"{_CLOSE}(?: is)? ?[:：=]\**+(?:{_LINE_BREAK}){{1,2}}(?:```\w*+\s++|- )?(?=\S{{1,400}}+(?<!:)[ \t]*+(?:\r?\n|\Z))",
+        rf"{_CLOSE}(?: is)? ?[:：=]?\**+(?:{_LINE_BREAK}){{1,2}}(?:```\w*+\s++|- )?(?=\S{{1,400}}+(?<!:)[ \t]*+(?:\r?\n|\Z))",
         Setting.NEARBY,
     ),
     (
         rf"{_CLOSE}[ \t]*+(?:=>|:=|<-|\?=|=(?!=)|:(?!:)|[：＝])(?:\*\*(?!\*)|__ )?[ \t\u3000]*+(?:\*\*(?=\w)|\[(?=[\"']))?",
         Setting.FIELD,
     ),
-    (rf"""\\*+["'], ?{_QUOTE}""", Setting.NEARBY),
+    (rf"""\\*+["'], ?{_QUOTE}(?!.[a-z]++\d[a-z]++\W)""", Setting.NEARBY),
     (rf"{_CLOSE} *+[|│] *+|\t++", Setting.NEARBY),
     (rf"{_CLOSE} ?(?:[{UNSPACED}]{{0,8}}?{_CJK_LINK})", Setting.PROSE),
     (
@@ -60,7 +68,7 @@ _LINKS = (
         Setting.PROSE,
     ),
     (r"""[ ]++(?=["'“「])""", Setting.PROSE),
-    (r"[ ]++|(?<![ -~])", Setting.NEARBY),
+    (r"[ ]++\(?|(?<![ -~])", Setting.NEARBY),
 )
 
 
@@ -73,6 +81,18 @@ def _named_values(text: str, start: int, end: int) -> Iterator[Span]:
             start = span[1]
             if not _is_session_id(label, text[span[0] : span[1]]):
                 yield span
+            while span := _next_item(text, start, kind):
+                start = span[1]
+                yield span
+
+
+def _next_item(text: str, position: int, kind: Kind) -> Span | None:
+    """Find the next key in a list of them."""
+    comma = regex(r"""["']?(?:,\s{0,40}|\r?\n *+- )(?=["']?[\w+/.-]++=*+["']?(?![:\w"']))""")
+    found = comma.match(text, position)
+    return found and secret_at(
+        text, found.end(), Kind(kind.placeholder, sure=False), Setting.NEARBY
+    )
 
 
 def _value_of(name: re.Match[str], kind: Kind) -> Span | None:
@@ -87,11 +107,12 @@ def _value_of(name: re.Match[str], kind: Kind) -> Span | None:
             return None  # A file, or a variable that is being read.
         if text[name.start() - 2 : name.start()] == "${":
             return secret_at(text, end + 1 + (text[end + 1] in "-="), kind, Setting.FIELD)
-    if direct := _direct_link(name):
-        link, setting = direct
-        return secret_at(text, link, kind._replace(sure=kind.sure or _is_pin(name)), setting)
-    if _is_pin(name):
+    if kind == Kind(PASSWORD, sure=False) and _is_login_detail(name):
         kind = Kind(PASSWORD, sure=True)
+    elif name[0] in ("PASS", "pass") and regex(r": (?:Test|\S++ \()").match(text, end):
+        return None  # A test's verdict.
+    if direct := _direct_link(name):
+        return secret_at(text, direct[0], kind, direct[1])
     for pattern, setting in _LINKS:
         link_match = regex(pattern).match(text, end)
         if link_match and (span := secret_at(text, link_match.end(), kind, setting)):
@@ -109,18 +130,24 @@ def _direct_link(name: re.Match[str]) -> tuple[int, Setting] | None:
             plain = regex(r"=[A-Za-z_]++").fullmatch(text, end, end + 1) or name[0].isupper()
             return end + 1, Setting.LITERAL if plain or not _repeats(name) else Setting.FIELD
     elif is_flag and (gap := regex(r" ++(?![-|>&])").match(text, end)):
-        word = regex(r"[a-z]++ [a-z]").match(text, gap.end())
-        return gap.end(), Setting.PROSE if word else Setting.LITERAL
-    elif regex(r"(?i)(?:set|with|use)_?[a-z]").match(name[0]) or text[start - 1 : start] == ".":
+        word = regex(r"[a-z]++(?= [a-z])").match(text, gap.end())
+        return gap.end(), Setting.PROSE if word and is_ordinary(word[0]) else Setting.LITERAL
+    elif regex(r"(?i)(?:set|with|use)_?[a-z]").match(name[0]) or (
+        text[start - 1 : start] == "." and not regex("get|has|is|del|rem").match(name[0])
+    ):
         if call := regex(rf"\( ?{_QUOTE}").match(text, end):
             return call.end(), Setting.LITERAL
     elif (pair := regex(rf"""["'], ?(?:default ?= ?)?{_QUOTE}""").match(text, end)) and preceded(
         text, start, r"""(?i:define|env|get|put|set|add|append)\w*\(["'][\w.]*"""
     ):
         return pair.end(), Setting.LITERAL
-    elif (gap := regex(r"[ \t]++(?=\S++[ \t]*+(?:\r?\n|\Z))").match(text, end)) and (
+    elif (gap := regex(r"[ \t]++(?=\S++[ \t]*+(?:\r?\n|\Z)|\w++[.,] )").match(text, end)) and (
         name[0] in ("requirepass", "masterauth")
-        or preceded(text, start, r"(?:\b(?:ENV|define|setx?|set -g?x|setenv|login \S+) )")
+        or preceded(
+            text,
+            start,
+            r"(?:\b(?:ENV|define|setx?|set -g?x|setenv|login \S+|user(?:name)? \S+(?: and)?) )",
+        )
     ):
         return gap.end(), Setting.FIELD
     return None
@@ -132,120 +159,45 @@ def _repeats(name: re.Match[str]) -> bool:
     return bool(value and is_ordinary(value[1]) and value[1] != "secret")
 
 
-def _is_pin(name: re.Match[str]) -> bool:
-    digits = regex(r"(?: code|码)?(?: is|是|为)?[\"' :=：]*+\d{4,8}\b(?!\.\d)").match(
-        name.string, name.end()
-    )
-    return bool(digits) and name[0].lower().endswith("pin")
+def _is_login_detail(name: re.Match[str]) -> bool:
+    """Tell a PIN, or the `pass` that goes with a user name, from those words' other senses."""
+    text, (start, end) = name.string, name.span()
+    if name[0].lower().endswith("pin"):
+        return bool(
+            regex(r"(?: code|码)?(?: is|是|为)?[\"' :=：]*+\d{4,8}\b(?!\.\d)").match(text, end)
+        )
+    user = regex(r"(?i:user|login|email)\w*+\W?[:=]").search(text, max(start - 80, 0), start)
+    return name[0].lower() == "pass" and bool(user)
 
 
 def _is_session_id(name: str, value: str) -> bool:
     """An agent's session is no login session."""
-    return "sess" in name.lower() and bool(regex(rf"{UUID}|ses_\w++").fullmatch(value))
+    return "sess" in name.lower() and bool(regex(rf"{UUID}|\Ases_").search(value))
 
 
-def _near_password(text: str, start: int, end: int) -> Iterator[Span]:
-    """Find what looks like a password in a sentence that speaks of one, however it is phrased."""
-    topics = (
-        rf"(?<![\w/<.$-])(?i:{PASSWORD_WORDS}|pw|creds|credentials|log ?in|sign in)(?![\w=/(-])"
-    )
-    topics = f"{topics}|密码|口令|账号|帐号"
-    word = rf"""(?<![^\s"'`(:/{WIDE}])[^\s"'`(),;:/{WIDE}]{{6,64}}+"""
-    searched_to = start
-    for topic in regex(topics).finditer(text, start, end):
-        first, last = max(topic.start() - 48, searched_to), min(topic.end() + 100, end)
-        is_login = bool(regex("(?i)log|sign|cred|账|帐").match(topic[0]))
-        for found in regex(word).finditer(text, first, min(last + 64, end)):
-            value = found[0].rstrip(".?").removeprefix("**").removesuffix("**")
-            if found.start() >= last or not _is_clearly_password(value):
-                continue
-            at = text.index(value, found.start())
-            if at < topic.start():
-                link = r"""[`'"*]* ?(?:(?:is|was|as|for) (?:\w+ ){0,3}|(?:作为|是|当).{0,6})"""
-                tied = not is_login and regex(link).fullmatch(text, at + len(value), topic.start())
-            elif is_login:
-                tied = preceded(text, at, r"""(?<![\w/:.])[\w.@-]+[`'"]?(?: ?/ ?|:)[`'"]?""")
-            else:
-                between = text[topic.end() : at]
-                other = r"(?i)user|name|commit|host|branch|server|version|account|\bid\b|用户|账号"
-                tied = not regex(
-                    rf"(?:{other[4:]}|User| in| on| for| at)\W*\Z|/\Z|\A\W?[:=] ?\S+ "
-                ).search(between)
-                tied = tied or preceded(text, at, r"\s[\w.@-]+ ?/ ?")
-            if tied:
-                yield at, at + len(value), PASSWORD
-        searched_to = max(searched_to, topic.end())
-
-
-def _is_clearly_password(value: str) -> bool:
-    # Short hashes, and identifiers with a version in them, are far more common in such sentences.
-    harmless = (
-        rf"[0-9a-f]{{7,12}}|[0-9a-f]{{40}}|{UUID}|[A-Za-z_]+\d[A-Z_]?[A-Za-z_]{{4,}}|\w+[a-z]V\d"
-    )
-    return looks_like_password(value) and not regex(harmless).fullmatch(value)
-
-
-_COOKIE_SETTINGS = (
-    r"(?i:path|domain|expires|max-age|samesite|priority|theme|lang|language|locale|tz)"
+_TELLING = (
+    "(?i:pass(?:e|phrase|code)?|pwd?|psk|token|secrets?|keys?|cred(?:s|entials?)?|auth|authorization"
+    r"|cookie|jwt|bearer|mnemonic|phrase|contrase[nñ]a|senha|kennwort)(?:[_A-Z0-9-][\w-]*)?"
 )
-
-
-def _cookies(text: str, start: int, end: int) -> Iterator[Span]:
-    header = r"""(?i:cookies?\\?["'`\]]{0,2} ?[:=：]\**+ ?|--cookie[ =]| -b )\\?["'`]?"""
-    pair = rf"""([\w.%-]++)=(\\?"[^"\s;]++"|[^\s;"'`\\{WIDE}]*+)(?:[^;\n"'=]{{0,30}}; ?)?"""
-    while found := regex(header).search(text, start, end):
-        start = found.end()
-        while cookie := regex(pair).match(text, start, end):
-            start, value = cookie.end(), cookie[2].rstrip(",.)")
-            if not regex(_COOKIE_SETTINGS).fullmatch(cookie[1]) and not is_stand_in(value):
-                yield cookie.start(2), cookie.start(2) + len(value), TOKEN
-
-
-def _is_credential(found: re.Match[str]) -> bool:
-    words = r"[A-Z]?[a-z]{1,15}(?:[/-][A-Za-z]++)*+" if found[0][1] in "aA" else "[A-Z]?[a-z]{1,15}"
-    value = found[1]
-    if found[0][1] in "aA" and found[0][0] == "b":  # "basic" is mostly an adjective.
-        return bool(regex(r"[A-Za-z0-9+/]++=*").fullmatch(value)) and looks_like_password(
-            value.rstrip("=")
-        )
-    ordinary = is_ordinary(value) and not regex(r"[a-z]++(?:-[a-z]++){2}").match(value)
-    return not (
-        ordinary or is_stand_in(value) or (found[0][1] in "aA" and regex(words).fullmatch(value))
+_HINTING = r"(?i:sess(?:ion)?(?:[_-]?id)?|sid|sig|signature|pat|salt|pepper|[cx]srf|otp|hmac|tokens|\b[as]k)"
+_NAME_TRIGGER = "|".join(
+    (
+        rf"""{_TELLING}[\\"'`*\]]*[ \t]*(?:[:=：＝|│\t]|<-|->|→|\?=)""",
+        rf"""{_TELLING}(?:\(["']|\\?["'],|["'] (?:\w+=|\{{)|["']?>[^<]*(?:</|(?m:$))|</|\[\d*\] ?=)""",
+        rf"""{_TELLING}["'\])]* (?:\?\?|or ["'])""",
+        rf"""{_HINTING}[\\"']* ?[:=] ?[\\"']*[\w%+/.:-]{{12}}""",
+        r"(?i:passw|requirepass|masterauth|pin(?: code|码)?(?: is|是|为)?\W*\d{4})",
+        rf"{PASSWORD_WORDS}|{OTHER_WORDS}",
+        r"""(?i:token|secret|key|pwd?|pass|phrase|mnemonic|auth)`?"""
+        r"""(?: ?[是为為改设]| +(?:is|was|["'(]|[\w-]*\d|\w+ = ["']))""",
+        r"(?:-|store|key)(?i:token|secret|key|pass|pwd?|auth|credentials?) +[^\s-]|_(?:TOKEN|SECRET|KEY|PASS|PWD) +\S",
     )
-
-
-_ANY_STEM = (
-    f"(?i:{STEMS.replace('pin|', '').replace('pat|', '').replace('sid|sig|', 'signature|')})"
 )
 
 RULES = (
     Rule(
-        "cookie",
-        r"(?i:cookie)|curl .* -b ",
-        _cookies,
-        (
-            "Cookie: theme=dark; sid=«{l26}»; csrf=«{h32}»",
-            "Set-Cookie: auth=«{a32}»; Path=/; HttpOnly",
-            "curl -b 'session=«{a20}»' https://example.com",
-        ),
-    ),
-    Rule(
-        "bearer_token",
-        r"(?i:bearer|basic) +[\w+/.~-]{12}",
-        matches(START + r"(?i:bearer|basic) ++((?:\.?[\w+/~|-]){12,}+=*+)", TOKEN, _is_credential),
-        (
-            "I send Bearer «{h32}».",
-            "Basic «{a22}==»",
-            "Bearer authentication, or Basic configuration",
-        ),
-    ),
-    Rule(
         "named_secret",
-        rf"""(?:{_ANY_STEM}[\w-]*|(?i:pin|pat|sid|sig))[\\"'`*\]]*"""
-        r"""(?:[ \t]*(?:[:=：＝|│\t]|<-|->|→)|\(["']|["'],|["'] \w+=|>[^<]*(?:</|(?m:$))|</|\[\d*\] ?=|\)? (?:\?\?|or ["']))"""
-        rf"|{PASSWORD_WORDS.replace('pass(?:wor[dt]|wd|phrase|code)|pwd', '(?i:pass(?:w|phrase|code)|pwd|requirepass|masterauth)')}|{OTHER_WORDS}"
-        r"""|(?i:token|secret|key|pw|pass|pin|phrase|mnemonic|auth)`?(?: ?[是为為改设]| +(?:is|was|["'(]|[\w-]*\d|\w+ = ["']))"""
-        r"|-(?i:token|secret|key|pass|pw|auth|credentials?) +[^\s-]|_(?:TOKEN|SECRET|KEY|PASS) +\S",
+        _NAME_TRIGGER,
         _named_values,
         (
             "DB_PASSWORD=«{p}»\nDB_PORT=5432",
@@ -263,16 +215,6 @@ RULES = (
             "数据库密码：«{p}»，端口不变",
             "token: string, password = getpass(), max_tokens=4096, secret: ${SECRET}",
             "The password is stored as a salted hash. 密码：至少八位",
-        ),
-    ),
-    Rule(
-        "password_in_prose",
-        rf"(?i:{PASSWORD_WORDS}|\bpw\b|(?:creds|credentials|log ?in|sign in) .*[/:])|账号|帐号",
-        _near_password,
-        (
-            "Use «{p}» as the password.",
-            "Log in with admin / «{p}» and tell me",
-            "Passwords are hashed with argon2id, not SHA-256.",
         ),
     ),
 )

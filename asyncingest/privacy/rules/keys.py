@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from asyncingest.privacy.placeholders import TOKEN
 from asyncingest.privacy.rule import Rule, Span, preceded, regex, words
-from asyncingest.privacy.shapes import UUID, looks_like_key, looks_random, parts
+from asyncingest.privacy.shapes import UUID, is_ordinary, looks_like_key, looks_random, parts
 
 _ARMOUR = r"-{4,5} ?%s [A-Z0-9 ]{0,30}(?:PRIVATE|SECRET|Static) (?:KEY|key)[A-Z0-9 ]{0,10}-{4,5}"
 _BEGIN, _END = _ARMOUR % "BEGIN", _ARMOUR % "END"
@@ -32,13 +32,23 @@ def _private_keys(text: str, start: int, end: int) -> Iterator[Span]:
             yield begin.start(), start, TOKEN
 
 
+def _putty_keys(text: str, start: int, end: int) -> Iterator[Span]:
+    heading = regex(r"Private-Lines: \d++\s*+\Z").search(text, start, end)
+    if heading and (body := regex(r"\n((?:\s*+[\w+/=]++(?=\r?\n|\Z))++)").match(text, end)):
+        yield *body.span(1), TOKEN
+
+
 _RUN = r"(?<![\w+/-])[\w+/-]{20,}+={0,2}"
+# Short words, numbers and short hashes, as in names of files, branches and builds.
+_WORDS = r"(?:[/_-]*+(?:[a-z]{1,15}+(?:[A-Z][a-z]{2,12}+)*+|(?:[A-Z][a-z]{2,12}+)++|[A-Z]{1,12}+|\d++[TZ]?\d*+|[0-9a-f]{4,12}+)(?![^/_-]))++[/_-]*"
 _ID_PREFIXES = words("""
     acct agent asst batch bafy build cache call ch chatcmpl chunk cmpl commit compl conv cs cus dpl
     event evt fc file ftjob gen id in index item job main msg node order org part pi pm price prj
     prod proj prt req request resp rev rs run ses sess seti sha si span srvtoolu step sub task team
     thread tool toolu tooluse trace turn tx txn user vs ws
 """)
+_TELLING_PREFIXES = words("api key live pat secret sk test tok token")
+_MOST_PARTS = 3
 _ID_SHAPES = (
     r"01[0-9A-HJKMNP-TV-Z]{24}|c[a-z0-9]{24}|Qm\w{44}|baf[a-z2-7]{50,}|0x[0-9a-fA-F]+|sha\d+-.*"
 )
@@ -47,7 +57,7 @@ _PUBLIC_LABEL = r"""(?x:
       | [a-z](?:Ids?|ID)|(?i:[_-]ids?|sha-?\d*|md5|hash|sum|digest|integrity|fingerprint|address)
       | (?i:(?:public|pub|idempotency|cache)[ _-]?key|(?:page|next|continuation)_?token|cursor)
     ) (?:\ is|\ was)?[\s"'`\\*:=(\[-]*
-  | base64, | h1: | ssh-(?:rsa|dss|ed25519)\s | nistp\d+\s
+  | base64, | W/\\?" | h1: | ssh-(?:rsa|dss|ed25519)\s | nistp\d+\s
 )"""
 _CREDENTIAL_WORD = (
     r"(?i:token|secret|(?<![a-z])(?:api)?key\b|credential|bearer|passw)|密钥|秘钥|令牌|凭证|私钥"
@@ -56,23 +66,48 @@ _HASH_WORD = r"(?i:commit|sha|md5|hash|digest|sum\b|\bid\b|_id|rev|fix|merge|tra
 _SECRET_URL = (
     r"(?i)hook|token|secret|key|invite|reset|verif|confirm|magic|auth|rpc|infura|alchemy|/v\d/\Z"
 )
+_CODE_URL = r"/(?:commits?|blob|tree|compare|pull|issues|runs)/|[?#]"
+_PUBLIC_PARAMETER = (
+    r"(?i)(?:id|state|nonce|challenge|cursor|page_?token|hash|list|ref|after|\b[a-z]{1,2})\Z|utm_"
+)
 
 
 def _random_tokens(text: str, start: int, end: int) -> Iterator[Span]:
     for run in regex(_RUN).finditer(text, start, end):
-        first = run.start() + (text[run.start() - 1 : run.start() + 1] in (r"\n", r"\t", r"\r"))
+        # The end of an escape or of a colour code is no part of the token.
+        escape = regex(r"(?<=\\)[nrt]|(?<=[\[;])\d{1,3}m").match(text, run.start())
+        first = escape.end() if escape else run.start()
         value = text[first : run.end()]
-        if regex(r"[A-Z]?[a-z_/-]*+(?:[A-Z][a-z_/-]{2,}+)*+|[A-Z_]++").fullmatch(value):
+        if value.startswith(("/Users/", "/var/folders/")):
+            continue  # The path rule takes all of it.
+        if regex(_WORDS).fullmatch(value) and not regex(UUID).fullmatch(value):
             continue
-        if url := preceded(text, first, r"//[^\s\"'<>]*", reach=300):
+        word = max(text.rfind(" ", max(first - 300, 0), first), first - 300, 0)
+        if text.find("//", word, first + 2) >= 0 and (
+            url := preceded(text, first + 2, r"//[^\s\"'<>]*", reach=300)
+        ):
             yield from _in_url(text, url.start(), run)
         elif _is_base64(value):
             if _is_token(text, first, run.end()):
-                yield first, run.end(), TOKEN
+                yield _widened(text, first, run.end())
         else:
             for piece in regex(r"[\w+-]{20,}+={0,2}").finditer(text, first, run.end()):
                 if _is_token(text, *piece.span()):
-                    yield *piece.span(), TOKEN
+                    yield _widened(text, *piece.span())
+
+
+def _widened(text: str, start: int, end: int) -> Span:
+    """Take in the shorter parts that a dot or the like joins to a token."""
+
+    def belongs(part: str) -> bool:
+        return looks_random(part, shortest=6) or bool(regex("[0-9a-f]{8,}").fullmatch(part))
+
+    for _ in range(_MOST_PARTS):
+        if (part := preceded(text, start, r"(?<![\w-])([\w-]++)[.:~|]")) and belongs(part[1]):
+            start = part.start()
+        if (part := regex(r"[.:~|]([\w-]++)").match(text, end)) and belongs(part[1]):
+            end = part.end()
+    return start, end, TOKEN
 
 
 def _is_base64(value: str) -> bool:
@@ -88,10 +123,14 @@ def _in_url(text: str, url_start: int, run: re.Match[str]) -> Iterator[Span]:
     """Public URLs are full of ids, so one must hint at a secret."""
     for piece in regex(r"[\w-]{20,}+").finditer(text, *run.span()):
         url = text[max(url_start, piece.start() - 300) : piece.start()]
-        hinted = regex(_SECRET_URL).search(url.partition("?")[0]) and not regex(
-            r"(?i)(?:id|state|nonce|challenge)=\Z|/(?:commits?|blob|tree|compare)/"
-        ).search(url)
-        if hinted and looks_like_key(piece[0]) and not regex(UUID).fullmatch(piece[0]):
+        if parameter := regex(r"[?&#]([\w.-]++)=\Z").search(url):
+            secret = not regex(_PUBLIC_PARAMETER).search(parameter[1]) and looks_random(
+                piece[0], 20
+            )
+        else:
+            hinted = regex(_SECRET_URL).search(url) and not regex(_CODE_URL).search(url)
+            secret = bool(hinted) and looks_like_key(piece[0]) and not regex(UUID).search(piece[0])
+        if secret:
             yield *piece.span(), TOKEN
 
 
@@ -102,9 +141,10 @@ def _is_token(text: str, start: int, end: int) -> bool:
     core = value[prefix.end() :] if prefix else value
     if regex(rf"(?:0x)?[0-9a-fA-F]++|{UUID}").fullmatch(value):
         secret = _is_called_secret(text, start, end)
-    elif regex(rf"[0-9a-f]{{30,}}+(?:[_-]\w++)?|{UUID}").fullmatch(core):
-        telling = {"api", "key", "live", "pat", "secret", "sk", "test", "tok", "token"}
-        secret = not telling.isdisjoint(names) or (len(core) != 36 and value[-len(core) - 1] == "_")
+    elif names and regex(rf"[0-9a-f]{{30,}}+(?:[_-]\w++)?|{UUID}").fullmatch(core):
+        # After a word it is that thing's hash. After a made-up prefix it is a vendor's token.
+        made_up = not regex(UUID).fullmatch(core) and not is_ordinary(names[-1])
+        secret = made_up or not _TELLING_PREFIXES.isdisjoint(names)
     else:
         longest = max(regex("[_-]").split(value), key=len)
         # Words and short hashes joined by dashes name pods, branches and builds.
@@ -113,7 +153,7 @@ def _is_token(text: str, start: int, end: int) -> bool:
         secret = secret and not regex(_ID_SHAPES).fullmatch(value)
     return (
         secret
-        and not (names and names[0] in _ID_PREFIXES and "secret" not in value)
+        and not (names and names[0] in _ID_PREFIXES and _TELLING_PREFIXES.isdisjoint(names))
         and not regex(r"\.[a-z]{2,5}\b(?!\.?[\w-]{6})|\(").match(text, end)
         and not preceded(text, start, _PUBLIC_LABEL)
         and not _is_in_certificate(text, start)
@@ -153,9 +193,17 @@ RULES = (
         ),
     ),
     Rule(
+        "private_key",
+        "Private-Lines: ",
+        _putty_keys,
+        ("Private-Lines: 2\n«{b64}\n{b12}»\nPrivate-MAC: 0",),
+    ),
+    Rule(
         "random_token",
-        r"[A-Za-z0-9]{16}|[a-z]\d+[A-Z]|[A-Z]\d+[a-z]|[A-Z][a-z]\d+[a-z]|[a-z][A-Z]{2}[a-z0-9]"
-        r"|[A-Z][a-z][A-Z]{2}|[a-z][A-Z]\d+[A-Z]|-[0-9a-f]{4}-[0-9a-f]{4}-",
+        # Long runs in one case, the steps between cases and digits that words lack, and UUIDs.
+        r"[a-z0-9]{18}|[A-Z0-9]{18}|[a-z]\d+[A-Z]|[A-Z]\d+[A-Z]?[a-z]|[A-Z][a-z]\d+[a-z]"
+        r"|[a-z][A-Z]{2,3}[a-z0-9]|[A-Z][a-z][A-Z]{2}|[a-z][A-Z]\d+[A-Z]|\d[A-Z]+[a-z]+\d"
+        r"|[A-Z][a-z][A-Z][a-z][A-Z0-9]|\d[a-z][A-Z]|-[0-9a-f]{4}-[0-9a-f]{4}-",
         _random_tokens,
         (
             "I pasted «{a40}» there",

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from asyncingest.privacy.placeholders import PATH
 from asyncingest.privacy.rule import (
     PUNCTUATION,
-    START,
     UNSPACED,
     Rule,
     Span,
@@ -34,24 +33,32 @@ _CHARACTER = rf"""[^\s/\\"'`<>|*?:;,()\[\]{{}}=&{PUNCTUATION}]"""
 _SEGMENT = rf"""(?:{_CHARACTER}|\\ |\((?:{_CHARACTER})++\)|\[[\w.]++\]|'(?=\w))"""
 _POSIX = rf"(?:/++(?:{_SEGMENT}|\*(?!\*)|\*\*(?=/))*+)++"
 _WINDOWS = rf"(?:[\\/]++(?:{_CHARACTER}|\((?:{_CHARACTER})++\)|'(?=\w)|\*(?=\.))*+)++"
-_OPENING = rf"""(?x)
-    (?=[/~\\:])(?:
-      (?P<home>(?<![\w~/.])~(?:[a-z][\w-]*+)?(?=/[^\s/]|\\\w))
-    | (?P<drive>:(?:(?<=(?<![A-Za-z0-9%])[A-Za-z]:)|(?<=\\n[A-Z]:))(?=\\++[^\s\\"']|/[^\s/]))
-    | (?P<share>(?<![\w\\:])(?=\\\\(?:\\\\)?(?:\?\\|[\w.$-]{{2,}}+\\++[\w$\u0100-\uffff]{{2}})))
-    | (?P<url>(?<=file):(?=/[^\s"'`]*\w)|(?<=smb|afp|nfs):(?=//\w)|(?<=sqlite|..unix):(?=///))
-    | (?P<root>(?=/[^\s/])(?:(?<![\w./~*)\]}}<\\%$+^-])|(?<=\\[nt])|(?<=\s-[ILovfC])|(?<=\*\*)|(?<=:-)|(?<=^[-+])))
-    )
-""".replace("(?x)", "(?xm)")
+# Each form is named by a group that follows its first character, which keeps the search fast.
+_OPENING = r"""(?xm)[/~\\:](?:
+    (?<=/)(?=[^\s/])(?P<root>
+        (?<![\w./~*)\]}<\\%$+^-]/) | (?<=\\[nt]/|\*\*/|:-/) | (?<=\s-[ILovfC]/) | (?<=^[-+]/))
+  | (?<=~)(?<![\w~/.]~)(?P<home>(?:[a-z][\w-]*+)?)(?=/[^\s/]|\\\w)
+  | (?<=:)(?P<drive>(?<=(?<![A-Za-z0-9%])[A-Za-z]:)|(?<=\\n[A-Z]:))(?=\\++[^\s\\"']|/[^\s/])
+  | (?<=:)(?P<url>(?<=file:)(?=/{1,4}\w)|(?<=smb:|afp:|nfs:)(?=//\w)|(?<=sqlite:)(?=////)|(?<=unix:)(?=///))
+  | (?<=\\)(?<![\w\\:]\\)(?P<share>)(?=\\(?:\\\\)?(?:\?\\|(?![xu][0-9a-f]{2})[\w.$-]{2,}+\\++[\w$\u0100-\uffff]{2}))
+)"""
+# Most paths are of this kind, and need none of the care that follows.
+_PLAIN = r"""(?x)(?:/Users|/home(?=/\w++/\w++/)|/tmp|/var/\w++|~)/[\w./@+-]++(?<![./])
+    (?: (?=[`"'):,]?(?:\n|\Z)|[`:]) | (?:(?<=\.\w\w)|(?<=\.\w{3})|(?<=\.json))(?=[\s)]) )"""
 
 
 def _paths(text: str, start: int, end: int) -> Iterator[Span]:
     while opening := regex(_OPENING).search(text, start, end):
-        form = opening.lastgroup
-        first = opening.start() + {"drive": -1, "url": 1}.get(str(form), 0)
+        form, first = opening.lastgroup, opening.start()
+        if plain := regex(_PLAIN).match(text, first, end):
+            start = plain.end()
+            yield first, start, PATH
+            continue
         windows = form in ("drive", "share") or text.startswith("~\\", first)
-        body = regex(_WINDOWS if windows else _POSIX).match(text, opening.end(), end)
-        start = body.end() if body else opening.end() + 1
+        body_start = first if form in ("root", "share") else opening.end()
+        body = regex(_WINDOWS if windows else _POSIX).match(text, body_start, end)
+        start = body.end() if body else opening.end()
+        first += {"drive": -1, "url": 1}.get(str(form), 0)
         if form == "root" and not _is_file_path(text, first, start):
             continue
         if form == "drive" and regex(r"[a-z]:\\[nrtsdw](?![A-Za-z]*+\\)").match(text, first):
@@ -70,7 +77,7 @@ def _is_file_path(text: str, start: int, end: int) -> bool:
     root = segments[0]
     if root == "Users":
         return True
-    route_call = r"""\b(?:GET|POST|PUT|PATCH|DELETE|HEAD|OPTIONS)[ `|*]+|(?:(?:app|router|axios|client|http)\.(?:get|post|put|patch|delete|use)|route|fetch|Mapping|navigate|redirect)\(["'`]|(?:href|action|to)=["']"""
+    route_call = r"""\b(?:GET|POST|PUT|PATCH|DELETE|HEAD|OPTIONS)[ `|*]+|(?:(?:app|router|axios|client|http)\.(?:get|post|put|patch|delete|use)|route|fetch|(?<![\w.])path|Mapping|navigate|redirect)\(["'`]|(?:href|action|to)=["']"""
     if preceded(text, start, route_call, reach=24):
         return False
     if root in _ROOTS:
@@ -116,7 +123,7 @@ def _path_end(text: str, start: int, end: int, line_end: int, windows: bool) -> 
         path, max(len(path) - 300, 0)
     ):
         path = path[: tail.start(1)]
-    return start + len(path.rstrip(".!\\" if text.startswith('"', end) else ".!"))
+    return start + len(path.rstrip(".!\\" if text.startswith('"', end) else ".!$#"))
 
 
 def _has_extension(text: str, end: int) -> bool:
@@ -143,9 +150,7 @@ def _continuation(text: str, end: int, line_end: int, windows: bool, spaced: boo
             return more.end()
     # The last segment: a surname, the rest of a well-known folder, or the rest of a file's name.
     is_title = preceded(text, end, r"[\\/][A-Z\xc0-\xde][a-z\xdf-\u024f]+", reach=30)
-    last = (
-        rf"(?: [A-Z\xc0-\xde][a-z\xdf-\u024f]++){{1,2}}(?:\.\w{{2,4}}\b)?" if is_title else "(?!)"
-    )
+    last = r"(?: [A-Z\xc0-\xde][a-z\xdf-\u024f]++){1,2}(?:\.\w{2,4}\b)?" if is_title else "(?!)"
     document = r"\.(?:pdf|docx?|xlsx?|pptx?|csv|png|jpe?g|mov|mp4|zip" + (
         "|\\w{2,4})" if spaced or windows else ")"
     )
@@ -174,7 +179,7 @@ RULES = (
     ),
     Rule(
         "home_folder",
-        r"[-/\\](?:Users|home)[-/\\]",
+        r"-(?:Users|home)-|(?:\.\.|file|\s[ab])/(?:Users|home)/|\\Users\\",
         matches(
             rf"(?:(?<![\w-])-{{1,2}}|(?<![\w-])[A-Z]--)(?:Users|home)-\w++-[\w-]++"
             rf"|(?:(?<=\.\.)|(?<=//file)|(?<=\s[ab])|(?<=\.\./\.\.))/Users(?=/\w){_POSIX}"

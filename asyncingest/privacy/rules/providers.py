@@ -74,6 +74,7 @@ _PREFIXED = (
     ("twilio_key", API_KEY, "SK[0-9a-f]", "[0-9a-f]{31,}+", "SK{h32}"),
     ("vault_token", TOKEN, r"hv[sbr]\.", r"[\w-]{20,}+", "hvs.{u90}"),
     ("age_key", TOKEN, "AGE-SECRET-KEY-", r"\w{30,}+", "AGE-SECRET-KEY-1{c58}"),
+    ("fly_token", TOKEN, "FlyV1 |fm[12][ar]?_", r"[\w+/=,-]{40,}+", "FlyV1 fm2_{b120}"),
     (
         "jwt",
         TOKEN,
@@ -86,7 +87,7 @@ _PREFIXED = (
         TOKEN,
         r"\$(?:2[aby]|argon2i?d?|apr1|[156y]|scrypt)\$",
         r"[\w$./+=,]{20,}+",
-        "$2b$12${a53}",
+        "$2b$12$N{a52}",
     ),
 )
 
@@ -121,6 +122,14 @@ _OTHERS = (
         r"[0-9a-f]{8}\.[A-Za-z0-9]{8}",
         START + r"[0-9a-f]{32}\.(?![a-z]{16})[A-Za-z0-9]{16}(?!\w)",
         "«{h32}.{a16}»",
+    ),
+    ("mailchimp_key", r"-us\d", START + r"[0-9a-f]{32}-us\d{1,2}\b", "«{h32}-us14»"),
+    (
+        "dotted_token",
+        r"\.[0-9a-f]{8}",
+        START
+        + r"(?:pat[A-Za-z0-9]{14}\.[0-9a-f]{64}|(?=[a-z]*\d)[A-Za-z0-9]{8,24}\.[0-9a-f]{48,}+)(?!\.?\w)",
+        "«pat{a14}.{h64}»",
     ),
     (
         "webhook_url",

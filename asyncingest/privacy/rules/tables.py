@@ -7,7 +7,7 @@ from asyncingest.privacy.placeholders import PASSWORD
 from asyncingest.privacy.rule import Rule, Span, regex
 from asyncingest.privacy.values import Setting, secret_at
 
-_HEADING = rf"(?i:{PASSWORD_WORDS}|token|secret|key)|{OTHER_WORDS}"
+_HEADING = rf"(?i:{PASSWORD_WORDS}|pwd|token|secret|key)|{OTHER_WORDS}"
 _RULING = r"[\s|│:+=─┼├┤-]*+"
 # Each way to divide a line, as the pattern of one cell.
 _CELLS = {
@@ -39,9 +39,8 @@ def _columns(text: str, start: int, end: int) -> Iterator[Span]:
             position, cell = cells[column]
             whole = " " not in cell or cell[0] in "\"'`"
             sure = kind.placeholder == PASSWORD and (ruled or divider in ",\t") and whole
-            span = secret_at(text, position, kind, Setting.FIELD if sure else Setting.NEARBY)
-            if span and cell:
-                yield span[0], min(span[1], position + len(cell)), span[2]
+            if span := secret_at(cell, 0, kind, Setting.FIELD if sure else Setting.NEARBY):
+                yield position + span[0], position + span[1], span[2]
         if _kinds(cells).keys() - kinds.keys() or _kinds(cells) == kinds:
             return  # This row is read as a heading in its turn; going on would be quadratic.
 
@@ -79,5 +78,6 @@ RULES = (
             "name,api_key,plan\nshop,«{h32}»,free",
             "| Token | Meaning |\n|---|---|\n| IDENT | a name |",
         ),
+        whole_line=True,
     ),
 )
