@@ -26,7 +26,7 @@ class Store:
 
     def __init__(self, home, name="opencode.db", versions=(1,), indexed=True):
         self.path = put(home, f"{FOLDER}/{name}", b"")
-        self.db = sqlite3.connect(self.path, isolation_level=None)
+        self.db = sqlite3.connect(self.path, isolation_level=None, check_same_thread=False)
         self.db.executescript("PRAGMA synchronous = OFF; PRAGMA journal_mode = WAL")
         self.db.execute("CREATE TABLE credential (value)")
         for version in versions:
@@ -35,6 +35,9 @@ class Store:
                 if indexed and "session_id" in columns:
                     self.db.execute(f"CREATE INDEX {table}_session ON {table} (session_id)")
         self._clock = START
+
+    def __del__(self):
+        self.db.close()
 
     def insert(self, table, *values):
         values = [json.dumps(v) if isinstance(v, dict) else v for v in values]

@@ -216,7 +216,7 @@ def test_a_database_in_a_read_only_folder_is_read(home, beside):
     if not beside:
         store.db.close()
     script = """if True:
-        import os, sys
+        import os, sys, urllib.parse  # Now, as Python may lie where the other user cannot read.
         from asyncingest.sources.adapter import Item
         from asyncingest.sources.tools.opencode import tables
         if os.getuid() == 0:

@@ -14,7 +14,9 @@ from asyncingest.sources.tools.threaded import in_thread
 _DATABASE_FILE = r"(?s)(.*/opencode(?:-[^/]*)?\.db)(?:-wal|-shm)?"
 _TREE_FILE = (
     r"(?s)(.*/opencode/storage)/(?:project|(?:session|message|part)/[^/]+)/[^/.][^/]*\.json"
-    r"|(.*/storage)/(?:session/[^/]+/ses|message/ses_[^/]+/msg|part/msg_[^/]+/prt)_[^/]+\.json"
+    # `session/info` belongs to a still older layout, which OpenCode itself copied into the tree.
+    r"|(.*/storage)/(?:session/(?!info/)[^/]+/ses|message/ses_[^/]+/msg|part/msg_[^/]+/prt)_"
+    r"[^/]+\.json"
 )
 
 

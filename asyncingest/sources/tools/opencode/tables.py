@@ -18,7 +18,7 @@ from asyncingest.sources.tools.opencode.database import SCHEMAS, Database, spare
 from asyncingest.sources.tools.opencode.transcript import Transcript, number
 
 _HASHED_COLUMNS = ("id", "project_id", "directory", "time_created", "time_updated")
-_SLICE = 1 << 18
+_SLICE = 1 << 16
 _encode = msgspec.json.Encoder().encode
 
 
