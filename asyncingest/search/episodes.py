@@ -65,8 +65,8 @@ async def search(
     limit = _checked(limit)
 
     async def read(db: aiosqlite.Connection) -> list[Hit]:
-        ranking = Ranking(db, Query(query))
-        scores = {id: round(score, 6) for score, id in await ranking.best(filters, limit)}
+        ranking = Ranking(db, Query(query), filters)
+        scores = {id: round(score, 6) for score, id in await ranking.best(limit)}
         folding = f"""
             SELECT id, (SELECT fingerprint FROM episodes WHERE text_id = id) FROM texts
             WHERE id IN {EACH}"""

@@ -12,153 +12,114 @@ from collections.abc import Iterable
 import aiosqlite
 import msgspec
 
-from asyncingest.search import schema
 from asyncingest.search.filters import Filters
 from asyncingest.search.schema import EACH, as_json, rows, value
+from asyncingest.search.scoring import CENTRAL_BONUS, Scorer, Word
 from asyncingest.search.words import Query, Term, phrase
 
-_VOTES = 24_000
+_VOTES = 20_000  # In all, for the words of a query.
+_FEW_VOTES = 500  # For a query that may have to pass over many rows to find each.
 _POOL = 100
-_SCORED_TERMS = 12
-_PASSAGES = 3
+_SCORED_WORDS = 12
+_NARROW_FILTER = 5000
 
-_SATURATION = 1.2
-_LENGTH_EFFECT = 0.75
-_USUAL_LENGTH = 1500
-_GIST_BONUS = 0.4
-_LINE_BONUS = 0.6
-_PASSAGE_BONUS = 0.7
-_EVIDENCE_BONUS = 0.1
-
-
-class Clause(msgspec.Struct):
-    """An FTS5 expression, and the texts that match it."""
-
-    expression: str
-    weight: float
-    ids: set[int]
-    known_until: float = math.inf
-    """Texts with a higher id were not looked at."""
-    needle: str = ""
+_MATCHING = "SELECT rowid FROM words WHERE words MATCH ?"
 
 
 class Ranking:
-    def __init__(self, db: aiosqlite.Connection, query: Query) -> None:
+    def __init__(self, db: aiosqlite.Connection, query: Query, filters: Filters) -> None:
         self._db = db
         self._query = query
-        self._matching = "SELECT rowid FROM words WHERE words MATCH ?"
-        self._total = 0
-        self._words: list[Clause] = []
-        self._passages: list[Clause] = []
+        self._filters = filters
+        self._narrowing = ""
+        self._parameters: list[object] = []
+        self._words: list[Word] = []
+        """Rarest first."""
 
     @property
     def expression(self) -> str:
         """Matches the words that were scored."""
         return " OR ".join(word.expression for word in self._words)
 
-    async def best(self, filters: Filters, limit: int) -> list[tuple[float, int]]:
+    async def best(self, limit: int) -> list[tuple[float, int]]:
         """Return the score and id of the best texts, best first: *limit* and some to spare."""
-        await self._narrow(filters)
-        await self._find_clauses(limit + _POOL)
-        ids = await self._elect(limit + _POOL)
-        texts = await rows(
-            self._db, f"SELECT id, gist, body FROM texts WHERE id IN {EACH}", as_json(ids)
-        )
-        scored = [(self._score(id, gist.lower(), body.lower()), id) for id, gist, body in texts]
-        return sorted(scored, reverse=True)
+        terms, size = self._query.distinct, limit + _POOL
+        votes = max(size, _VOTES // max(1, len(terms)))
+        total = await value(self._db, "SELECT texts FROM state")
+        found = {t.text: word for t in terms if (word := await self._word(t, votes, total))}
+        self._words = heapq.nlargest(_SCORED_WORDS, found.values(), lambda word: word.weight)
+        scorer = Scorer(self._query, found, self._words)
+        await self._narrow()
+        ids = as_json(await self._elect(size, scorer.key_phrase()))
+        texts = await rows(self._db, f"SELECT id, gist, body FROM texts WHERE id IN {EACH}", ids)
+        return sorted(((scorer.score(*text), text[0]) for text in texts), reverse=True)
 
-    async def _narrow(self, filters: Filters) -> None:
-        condition, parameters = filters.condition()
-        if parameters:
-            await self._db.execute("CREATE TEMP TABLE allowed (id INTEGER PRIMARY KEY)")
-            fill = f"INSERT OR IGNORE INTO allowed SELECT text_id FROM episodes WHERE {condition}"
-            await self._db.execute(fill, parameters)
-            self._matching += " AND +rowid IN allowed"  # The plus keeps FTS5 to one pass.
-        self._total = await value(
-            self._db, f"SELECT count(*) FROM {'allowed' if parameters else 'texts'}"
-        )
-
-    async def _find_clauses(self, at_least: int) -> None:
-        terms = self._query.distinct
-        votes = max(at_least, _VOTES // max(1, len(terms)))
-        found = {term.text: word for term in terms if (word := await self._word(term, votes))}
-        self._words = heapq.nlargest(_SCORED_TERMS, found.values(), lambda word: word.weight)
-        passages = {}
-        for run in self._query.passages(set(found)):
-            if len(run := run[:_SCORED_TERMS]) > 1:
-                text = self._query.text[run[0].start : run[-1].end]
-                passages[phrase(text)] = sum(found[word].weight for word in {t.text for t in run})
-        for expression in heapq.nlargest(_PASSAGES, passages, passages.__getitem__):
-            self._passages.append(await self._clause(expression, passages[expression]))
-
-    async def _word(self, term: Term, votes: int) -> Clause | None:
+    async def _word(self, term: Term, votes: int, total: int) -> Word | None:
         for expression in term.expressions():
-            word = await self._clause(expression, 0, votes)
-            if count := len(word.ids):
+            if ids := await self._ids(_MATCHING, [expression], votes):
+                count, known_until = len(ids), math.inf
                 if count == votes:
-                    counting = f"SELECT count(*) FROM ({self._matching} LIMIT ?)"
+                    counting = f"SELECT count(*) FROM ({_MATCHING} LIMIT ?)"
                     count = await value(self._db, counting, expression, 3 * votes)
-                word.weight = math.log(1 + (self._total - count + 0.5) / (count + 0.5))
-                word.needle = term.needle
-                return word
+                    known_until = ids[-1]
+                weight = math.log(1 + (total - count + 0.5) / (count + 0.5))
+                return Word(expression, term.needle, weight, set(ids), known_until)
         return None
 
-    async def _clause(self, expression: str, weight: float, votes: int = 10 * _POOL) -> Clause:
-        listing = f"SELECT json_group_array(rowid) FROM ({self._matching} LIMIT ?)"
-        ids = msgspec.json.decode(await value(self._db, listing, expression, votes))
-        return Clause(expression, weight, set(ids), ids[-1] if len(ids) == votes else math.inf)
+    async def _narrow(self) -> None:
+        """Choose how to filter: by a list of the few texts that pass, or by asking row by row."""
+        condition, parameters = self._filters.condition()
+        if not parameters:
+            return
+        passing = f"SELECT text_id AS rowid FROM episodes WHERE {condition}"
+        ids = await self._ids(passing, parameters, _NARROW_FILTER)
+        if len(ids) < _NARROW_FILTER:
+            # The plus keeps FTS5 to one pass.
+            self._narrowing, self._parameters = f"AND +rowid IN {EACH}", [as_json(ids)]
+        else:
+            row = "SELECT 1 FROM episodes INDEXED BY by_text WHERE text_id = words.rowid"
+            self._narrowing, self._parameters = f"AND EXISTS ({row} AND {condition})", parameters
 
-    async def _elect(self, size: int) -> list[int]:
+    async def _elect(self, size: int, key_phrase: str) -> list[int]:
         votes: dict[int, float] = defaultdict(float)
+        voted: list[set[int]] = []
+        enough = max(size, _FEW_VOTES)
 
         def cast(ids: Iterable[int], weight: float) -> None:
             for id in ids:
                 votes[id] += weight
 
-        for clause in self._words + self._passages:
-            cast(clause.ids, clause.weight)
-        if len(votes) > size:
-            # A text with every word must not lose for being past where the common ones stopped.
-            if len(self._words) > 1 and any(w.known_until < math.inf for w in self._words):
-                complete = (await self._clause(_all_of(self._words), 0)).ids
-                for word in self._words:
-                    cast(complete - word.ids, word.weight)
-            rarest = self._words[:2]
-            about = await self._clause(f"gist: ({_all_of(rarest)})", 0)
-            cast(about.ids, _GIST_BONUS * sum(word.weight for word in rarest))
+        for word in self._words:
+            ids = word.ids
+            if self._narrowing and not word.is_common:
+                ids = await self._passing(word.expression, len(ids))
+            elif self._narrowing:
+                ids = await self._passing(word.expression, enough) if len(votes) < size else set()
+            cast(ids, word.weight)
+            voted.append(ids)
+        if len(votes) < size:
+            return list(votes)
+        # A text with every word must not lose for being past where the common ones stopped.
+        if len(self._words) > 1 and any(word.is_common for word in self._words):
+            complete = await self._passing(_all_of(self._words[:6]), enough)
+            for word, ids in zip(self._words[:6], voted, strict=False):
+                cast(complete - ids, word.weight)
+        rarest = self._words[:2]
+        weight = sum(word.weight for word in rarest)
+        cast(await self._passing(f"gist: ({_all_of(rarest)})", enough), CENTRAL_BONUS * weight)
+        if key_phrase:
+            cast(await self._passing(phrase(key_phrase), enough), weight)
         return heapq.nlargest(size, sorted(votes), votes.__getitem__)  # Ties go to the lower id.
 
-    def _score(self, id: int, gist: str, body: str) -> float:
-        """BM25, with more for words that are central or close together, and for evidence."""
-        damping = _SATURATION * (1 - _LENGTH_EFFECT + _LENGTH_EFFECT * len(body) / _USUAL_LENGTH)
-        topic = gist.partition("\n")[0]
-        present, score = [], 0.0
-        for word in self._words:
-            if id in word.ids or (id > word.known_until and word.needle in body):
-                present.append(word)
-                count = body.count(word.needle) or 0.5  # Only in another form.
-                score += word.weight * count * (1 + _SATURATION) / (count + damping)
-                central = (word.needle in gist) + (word.needle in topic)
-                score += word.weight * _GIST_BONUS * central
-        if len(self._words) > 1:
-            score += _LINE_BONUS * _best_line(body, present)
-        score += _PASSAGE_BONUS * sum(p.weight for p in self._passages if id in p.ids)
-        evidence = len(schema.EVIDENCE) - id // schema.TIER
-        share = len(present) / len(self._words)
-        return score * (1 + share) / 2 * (1 + _EVIDENCE_BONUS * evidence)
+    async def _passing(self, expression: str, limit: int) -> set[int]:
+        select = f"{_MATCHING} {self._narrowing}"
+        return set(await self._ids(select, [expression, *self._parameters], limit))
+
+    async def _ids(self, select: str, parameters: list[object], limit: int) -> list[int]:
+        listing = f"SELECT json_group_array(rowid) FROM ({select} LIMIT ?)"
+        ids: list[int] = msgspec.json.decode(await value(self._db, listing, *parameters, limit))
+        return ids
 
 
-def _all_of(words: list[Clause]) -> str:
+def _all_of(words: list[Word]) -> str:
     return " AND ".join(word.expression for word in words)
-
-
-def _best_line(body: str, words: list[Clause]) -> float:
-    """Return the most weight that the words of one line have together."""
-    lines: dict[int, float] = defaultdict(float)
-    for word in words:
-        at = body.find(word.needle)
-        while at >= 0:
-            end = body.find("\n", at)
-            lines[end] += word.weight
-            at = body.find(word.needle, end) if end >= 0 else -1
-    return max(lines.values(), default=0)

@@ -23,8 +23,8 @@ FTS5 yields rows by id, so a search that stops early has seen the solved problem
 """
 
 TABLES = (
-    "CREATE TABLE state (cursor TEXT)",
-    "INSERT INTO state VALUES ('')",
+    "CREATE TABLE state (cursor TEXT, texts INTEGER)",
+    "INSERT INTO state VALUES ('', 0)",
     "CREATE TABLE texts (id INTEGER PRIMARY KEY, digest INTEGER UNIQUE, summary, gist, body)",
     """CREATE VIRTUAL TABLE words USING fts5(
         body, gist, content=texts, content_rowid=id, columnsize=0,
@@ -37,6 +37,7 @@ TABLES = (
     "CREATE INDEX by_text ON episodes (text_id, tool, project, evidence, created_at)",
     "CREATE INDEX by_fingerprint ON episodes (fingerprint, duplicate, created_at)",
     "CREATE INDEX by_source ON episodes (substr(source_key, 1, 12))",
+    "CREATE INDEX by_project ON episodes (project)",
     "CREATE INDEX by_time ON episodes (created_at)",
     f"PRAGMA user_version = {VERSION}",
 )

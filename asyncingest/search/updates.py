@@ -35,7 +35,9 @@ async def catch_up(db: aiosqlite.Connection, ledger: Ledger, rules: Rules) -> No
         held += f" WHERE substr(source_key, 1, 12) IN {EACH} AND source_key IN {EACH}"
         stale = await rows(db, held, as_json(key[:12] for key in changes), as_json(changes))
     await _replace(db, dict(stale), lines, Regate(rules))
-    await db.execute("UPDATE state SET cursor = ?", [ledger.cursor])
+    await db.execute(
+        "UPDATE state SET cursor = ?, texts = (SELECT count(*) FROM texts)", [ledger.cursor]
+    )
 
 
 def _changes(ledger: Ledger, cursor: str | None) -> dict[str, list[bytes]] | None:

@@ -10,6 +10,7 @@ OPEN, CLOSE, GAP = "\x02", "\x03", "\x1f"
 """The ends of a highlight, and what parts the characters of a script that has no spaces."""
 
 _MAX_TERMS = 40
+_MAX_WORDS = 100
 _MAX_TERM_LENGTH = 200
 _MAX_QUERY = 20_000
 
@@ -60,6 +61,8 @@ class Query:
         if len(distinct) > _MAX_TERMS:
             distinct[_MAX_TERMS // 2 : -_MAX_TERMS // 2] = []
         self.distinct = distinct
+        if len(self.terms) > _MAX_WORDS:
+            self.terms[_MAX_WORDS // 2 : -_MAX_WORDS // 2] = []
 
     def passages(self, known: set[str]) -> Iterator[list[Term]]:
         """Yield the runs of *known* terms within a line.
