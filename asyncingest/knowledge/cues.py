@@ -16,7 +16,9 @@ from itertools import product
     ROOT,
     BECAUSE,
     FIX,
+    MENDING,  # A fix is being made, but is not described.
     CHANGE,
+    NOW,
     PASSED,
     PASSING,  # A result only beside CHECK or COMMAND.
     CHECK,
@@ -46,7 +48,7 @@ from itertools import product
     TURN,
     USER,
     CODE,
-) = (1 << bit for bit in range(38))
+) = (1 << bit for bit in range(40))
 
 NOTHING = 0
 """For a phrase that only hides a shorter one, as "error handling" hides "error"."""

@@ -84,7 +84,7 @@ def _last_reply(text: str) -> str:
 def _score(knowledge: Knowledge, is_checked: bool, vocabulary: int) -> None:
     """Score by the evidence stated, in hundredths."""
     cause, fix = bool(knowledge.root_cause), bool(knowledge.final_solution)
-    problem = bool(knowledge.symptoms or knowledge.error_messages)
+    problem = bool(knowledge.symptoms or knowledge.error_messages or cause)
     stated = (("problem", problem), ("cause", cause), ("fix", fix), ("check", is_checked))
     knowledge.evidence = [kind for kind, holds in stated if holds]
     if fix and is_checked:

@@ -21,6 +21,7 @@ CUES = {
         incorrect{,ly}; {a,this} bug; {an,this,these} error; these errors; errors out; regressed
         {doesn't,does not,don't,do not,won't,isn't,is not,aren't,not} work{,ing}; stopped working
         {doesn't,does not,won't} {start,load,show,update,change,render,build,compile,respond,open}
+        {isn't,wasn't,not} {detected,found,shown,included,saved,applied,called,updated,displayed}
         {isn't,aren't,not} {showing,updating,loading,rendering,responding}; no longer works
         {cannot,can't,unable to} {resolve,connect,find,start,load,open,log,build,install,import}
         {is,are} {missing,empty,ignored,lost,corrupted,garbled}; keeps {getting,dropping,growing}
@@ -54,28 +55,37 @@ CUES = {
     """,
     cues.STILL | cues.PROBLEM: """
         still {fails,failing,failed,broken,crashes,hangs,happens,happening,wrong,the same,errors}
-        still {getting,seeing,get,see,not,doesn't,does not,slow,times out,looks,occurs}
+        still {slow,times out,occurs}
         {That,This,It} {didn't,did not} {work,help,fix}; same {error,problem,failure}
         {problem,issue,error} persists
     """,
-    cues.CAUSE | cues.ROOT: "root cause; the {,real ,actual }cause",
+    cues.STILL: "still {getting,seeing,get,see,not,doesn't,does not,looks}",
+    cues.CAUSE | cues.ROOT: """
+        {,the }root cause {is,was,of,here,turned}; found the {,root }cause; {is,was} the root cause
+        the {real,actual} cause; the cause {is,was,of}
+    """,
     cues.CAUSE: """
         caused by; the culprit {is,was}; is the culprit; the reason {is,was}; turn{s,ed} out
-        the {,real ,actual ,underlying }{issue,problem,bug} {,here }{is,was}; stems from
+        the {,real ,actual ,main ,underlying }{issue,problem,bug} {,here }{is,was}; stems from
         {I see,found,there's,that's,here's} the {issue,problem,bug}; Found it; Because; which is why
         {happens,happened,occurs,occurred,fails,failed,failing,is,was} because; that's why
         {is,was} {causing,due to}; {which,this} caus{es,ed}; {that,this,which} explains
     """,
     cues.BECAUSE: "because; due to; caus{es,ed,ing}; so {the,it,every,each}",
     cues.FIX: """
-        fixed; {the,my} {,real ,actual ,correct ,proper ,final }{fix,solution} {is,was}; solved
+        fixed; {the,my} {,real ,actual ,correct ,proper ,final }{fix,solution} {is,was}
+        {good,best,simplest,right} fix is; solved
         {resolved,fixes,resolves,solves} {it,this,that,the}; resolved by; {is,now} resolved
         the workaround {is,was}; worked around; {to,can} fix {this,it} by; what worked; To fix
         did the trick
     """,
+    cues.MENDING | cues.UNREAL: _WILL + "fix",
+    cues.MENDING: "{applied,implemented} {the,a} fix; Fix {implemented,applied}; Fixed {GH,issue}",
+    cues.NOW: "now",
     cues.CHANGE: f"""
         {_EDITED.title()}; {{I,I've,I have,I also,We}} {_EDITED}; I{{,'ve}} {{set,wrote}}
         now {{uses,returns,reads,handles,checks,calls,implements,supports,properly,correctly}}
+        now {{takes,requires,scans,skips,retries,includes,falls,parses,accepts,waits,closes}}
     """,
     cues.PASSED: """
         {tests,check,checks,specs,everything,all} {pass,passes,passed}
@@ -103,7 +113,7 @@ CUES = {
         {won't,will not} {work,help} {on,for,with,if}; unaffected; not suitable
     """,
     cues.RISK: """
-        {the,a,one,main} {risk,downside,drawback,catch is}; risky; side effect{,s}; caveat{,s}
+        {the,a,one,main} {risk,downside,drawback,catch is}; side effect{,s}; caveat{,s}
         trade-off; tradeoff; be careful; beware; be aware; breaking change; at the cost of
         {may,might,could,will} {break,lose,slow,overwrite,increase}; data loss; irreversible
     """,
@@ -130,7 +140,7 @@ CUES = {
     """,
     cues.TITLE: """
         Changes; What {C,c}hanged; what I changed; following changes; Fix{,es}; Solution; Cause
-        Root Cause; Problem; Symptom{,s}; Risk{,s}; Rollback; Workaround; Verification
+        root {C,c}ause; The bug; Problem; Symptom{,s}; Risk{,s}; Rollback; Workaround; Verification
     """,
     cues.NOT: """
         not; no; never; nothing; without; {is,was,are,has,have,did,does,do,ca}n't; cannot; none of
@@ -169,6 +179,8 @@ CUES = {
         fixed {width,size,length,number,height,point,set,at,to}; {a,with} fixed; line breaks
         {what's,what is,what went} wrong; I was wrong; 0 {failed,failing}; no {,more }errors
         pass{,es,ed,ing} {a,an,the,it,to,through,as,into,them}; to pass; {first,second,one} pass
+        {the,my} fix is {working,in,live,merged,ready}; what happens; files I changed
+        now {you,run,try,update,add,do}
         Never mind; not {only,just}; Changes Needed; Try it; feel free to try; the reason is to
         the {issue,problem} is {clear,fixed,resolved,gone}; fixed and {pushed,committed,merged}
     """,

@@ -28,6 +28,7 @@ _FIXED = """
     made meant ran said saw seen sent shown taken thought told took understood went written wrote
     dude idiot omfg omg lol stupid screenshot item items locally specified
     weird strange odd wrong yesterday tomorrow morning night
+    functionality core lib repo repository codebase logic
     const def func self str int var bool void elif src
 """
 

@@ -14,17 +14,17 @@ from asyncingest.privacy.placeholders import PLACEHOLDERS
 
 MOST_TERMS = 8
 
-_LONGEST = 40
+_LONGEST = 120
 _VERB_ENDINGS = (b"ed", b"ing", b"ly")
 _WEIGHT, _COUNT = itemgetter(0), itemgetter(1)
 # Weights by how often a word occurs. One that the reply never takes up is often a typo.
 _ELSEWHERE = [round(100 * times**0.6) for times in range(31)]
 _IN_REQUEST = [weight * 2 if times > 1 else 165 for times, weight in enumerate(_ELSEWHERE)]
 # Longer words are rarer, and the longest are identifiers.
-_BY_LENGTH = [min(length + 4, 18) for length in range(_LONGEST)]
+_BY_LENGTH = [min(length + 4, 16) for length in range(_LONGEST)]
 
-# Dots, hyphens and underscores stay, so that a file name or an identifier is one word.
-_SEPARATORS = bytes(c for c in range(256) if not (bytes([c]).isalnum() or c in b"._-"))
+# These marks stay, so that a path or an identifier is one word.
+_SEPARATORS = bytes(c for c in range(256) if not (bytes([c]).isalnum() or c in b"._-/"))
 _WORDS = bytes.maketrans(_SEPARATORS, b" " * len(_SEPARATORS)).lower()
 _FULL_STOP = re.compile(rb"\. ")
 _STOP = frozenset(
@@ -111,7 +111,11 @@ def best(weighed: list[tuple[int, bytes]]) -> list[str]:
     terms: dict[bytes, bytes] = {}
     verbs = []
     for _, term in weighed:
-        if len(term) > 2 and (term.isalpha() or _TERM.fullmatch(term)):
+        if not term.isalpha():
+            term = term.rpartition(b"/")[2]  # A path's folders recur whatever the subject is.
+            if term in _STOP or not _TERM.fullmatch(term):
+                continue
+        if 2 < len(term) <= 40:
             if term.endswith(_VERB_ENDINGS) and len(terms) < 3:
                 verbs.append(term)
                 continue
