@@ -29,10 +29,12 @@ def conclude(scan: Scan, found: Found, knowledge: Knowledge) -> None:
         own = [(start - 8, min(end, start + _OWN_WORDS)) for start, end in scan.requests[:20]]
         symptoms[:] = [one for one in symptoms[:8] if any(a <= one[1] < b for a, b in own)]
     if not symptoms and "complaint" in found:
-        # The assistant's talk of failure is mostly explanation, unless no user is there to ask.
-        plain = [one for one in found["complaint"] if one[0] & cue.FAILED or not scan.requests]
+        # The assistant's talk of failure is mostly explanation, unless it is a note by itself.
+        is_alone = not scan.requests and scan.data.count(_REPLY) < 2
+        plain = [one for one in found["complaint"] if one[0] & cue.FAILED or is_alone]
         symptoms = found["symptoms"] = plain
-    since = symptoms[0][1] if symptoms else 0
+    errors = found["error"] if knowledge.error_messages else []
+    since = min([one[1] for one in (symptoms or [])[:1] + errors[:1]], default=0)
     for kind in ("titled cause", "root", "cause", "reason"):
         if kind in found and (cause := last_statement(scan, found[kind])):
             knowledge.root_cause, since = cause, since or found[kind][0][1]
@@ -41,7 +43,7 @@ def conclude(scan: Scan, found: Found, knowledge: Knowledge) -> None:
         found["changes"] = [one for one in found["state"][-3:] if _is_report(scan, one)]
     if "setback" in found:
         since = max(since, _record_setback(found))
-    if since or knowledge.error_messages or "fix" in found or "mending" in found:
+    if since or errors or "fix" in found or "mending" in found:
         knowledge.final_solution = _solution(scan, found, since)
     elif "failed_solutions" not in found:
         found.pop("attempted_solutions", None)  # With nothing wrong, "try this" solves nothing.

@@ -148,7 +148,7 @@ CUES = {
     cues.UNREAL: """
         let me; let's; I'll; I will; if; whether; unless; until; once; maybe; perhaps; might; may
         should; would; could; will; make sure; ensure; to {prevent,avoid,see,check,get,make}
-        need{,s} to; in case; Verify; Confirm; please
+        to be; need{,s} to; in case; Verify; Confirm; please
         the {issue,problem,cause} is {likely,probably}
     """,
     cues.BUT: "but; however",
@@ -180,7 +180,7 @@ CUES = {
         {what's,what is,what went} wrong; I was wrong; 0 {failed,failing}; no {,more }errors
         pass{,es,ed,ing} {a,an,the,it,to,through,as,into,them}; to pass; {first,second,one} pass
         {the,my} fix is {working,in,live,merged,ready}; what happens; files I changed
-        now {you,run,try,update,add,do}
+        now {you,run,try,update,add,do,ready,commit,push,tag,publish,build,check,fix}
         Never mind; not {only,just}; Changes Needed; Try it; feel free to try; the reason is to
         the {issue,problem} is {clear,fixed,resolved,gone}; fixed and {pushed,committed,merged}
     """,

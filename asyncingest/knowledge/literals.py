@@ -20,7 +20,9 @@ _WHOLE_VERSIONS = frozenset(
     | {"Node.js", "PHP", "PostgreSQL", "Python", "Rails", "React", "Redis", "Swift"}
     | {"Spring Boot", "Vite", "Vue", "webpack", "Windows", "Xcode"}
 )
-_AFTER_GO = re.compile(rb" (?:ahead|to|back|on|for|with|through|read|look|check)\b")
+_PLAIN_WORD = re.compile(
+    rb"Go (?:ahead|to|back|on|for|with|through|read|look|check)\b|(?<=[\n.] |.\n)Node [a-z]|git:\("
+)
 
 _LEAD = re.compile(rb"(?:\[(?:user|assistant)\] )?[ \t]*(?:(?:[-*>$%]|\d+\.) +)*")
 _LABEL_TAIL = re.compile(rb"(?:\[\w+\]| TS\d+| \d+ \(\w+\))?: +[^\s*]|! \S|\] +\S| at .*:\d")
@@ -54,7 +56,7 @@ def add_literals(scan: Scan, knowledge: Knowledge) -> list[str]:
     for cues, start, end in scan.spots:
         if cues & TOOL:
             name = tool_names().get(data[start + 1 : end])
-            if name and not (name == "Go" and _AFTER_GO.match(data, end)):
+            if name and not _PLAIN_WORD.match(data, start + 1):
                 _add(knowledge.technical_environment, name)
                 number = _TOOL_VERSION.match(data, end)
                 if number and (b"." in number[0] or name in _WHOLE_VERSIONS):

@@ -62,6 +62,8 @@ _SHELL = re.compile(
 def _kinds(cues: int) -> tuple[str, ...]:
     """Name the fields, or the steps towards one, that a sentence with these *cues* supports."""
     if cues & cue.CODE:
+        if cues & cue.ERROR:
+            return ("error",)
         return ("validation_results",) if cues & cue.PASSED and not cues & cue.FAILED else ()
     if cues & cue.PASSING and cues & (cue.CHECK | cue.COMMAND):
         cues |= cue.PASSED
@@ -76,7 +78,8 @@ def _kinds(cues: int) -> tuple[str, ...]:
         and not cues & (cue.FIX | cue.NO_HELP),
         "trigger_conditions": (by_user or not asks)
         and (cues & cue.REPRODUCE or (fails and cues & cue.WHEN))
-        and not cues & (cue.TRY | cue.ROOT),
+        and not cues & (cue.TRY | cue.ROOT | (0 if by_user else cue.NOW)),
+        "error": cues & cue.ERROR and not cues & cue.QUOTE,
         "question": asks and not cues & cue.OFFER,
     }
     if not asks:

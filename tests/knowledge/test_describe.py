@@ -125,6 +125,7 @@ def test_chinese_fields():
         "The race in the scheduler is not fixed yet.",
         "It isn’t resolved by the new scheduler lock.",
         "The integration tests do not pass.",
+        "The race in the scheduler remains to be solved.",
         "Do the integration tests pass on your side?",
         "If the tests pass, we can ship it.",
         "Let me verify that the tests pass now.",
@@ -175,6 +176,14 @@ def test_the_last_fix_is_the_solution():
         "[assistant] On reflection, the real fix is a single transaction."
     )
     assert found.final_solution == "On reflection, the real fix is a single transaction."
+
+
+def test_a_change_made_before_the_error_is_not_its_solution():
+    found = fields(
+        "[user] Add a retry setting.\n[assistant] I added a retry setting to the client.\n"
+        "[user] ouch\nTypeError: retries is undefined"
+    )
+    assert (found.final_solution, found.evidence) == ("", ["problem"])
 
 
 def test_advice_becomes_the_solution_once_the_user_confirms_it():
