@@ -40,6 +40,9 @@ def _print(hits: list[Hit]) -> None:
         snippet = Text(printable(hit.snippet))
         for start, end in hit.highlights:
             snippet.stylize("bold magenta", start, end)
+        if hit.final_solution:
+            snippet.append("\nFix: ", "green")
+            snippet.append(printable(" ".join(hit.final_solution.split())))
         out.print(heading(hit))
         out.print(Padding(snippet, (0, 0, 1, 2), expand=False))
     out.print(

@@ -14,13 +14,15 @@ from asyncingest.search.schema import EACH, as_json, evidence_kinds, rows, value
 from asyncingest.search.words import CLOSE, GAP, OPEN, Query
 from asyncingest.settings import Settings
 
-_SNIPPET_TOKENS = 36
+_SNIPPET_TOKENS = 32
+_CHINESE_SNIPPET_TOKENS = 64
 _SNIPPET_LENGTH = 600
 _ANY = Filters()
 
 _COLUMNS = """
     candidate_id, episode_key, source_key, project_key, tool, created_at, episode, topic,
-    (SELECT summary FROM texts WHERE id = text_id), evidence,
+    (SELECT summary FROM texts WHERE id = text_id), (SELECT solution FROM texts WHERE id = text_id),
+    evidence,
     (SELECT count(*) - 1 FROM episodes WHERE fingerprint = shown.fingerprint)
 """
 # Of the copies that pass the filters: the original, or failing that the earliest.
@@ -42,6 +44,7 @@ class Entry(msgspec.Struct):
     episode: int
     topic: str
     summary: str
+    final_solution: str
     evidence: list[str]
     duplicates: int
     """How many other episodes have the same text."""
@@ -119,7 +122,8 @@ async def _snippet(
     db: aiosqlite.Connection, expression: str, id: int
 ) -> tuple[str, list[tuple[int, int]]]:
     sql = "SELECT snippet(words, 0, ?, ?, '…', ?) FROM words WHERE words MATCH ? AND rowid = ?"
-    marked = await value(db, sql, OPEN, CLOSE, _SNIPPET_TOKENS, expression, id) or ""
+    tokens = _CHINESE_SNIPPET_TOKENS if GAP in expression else _SNIPPET_TOKENS
+    marked = await value(db, sql, OPEN, CLOSE, tokens, expression, id) or ""
     marked = " ".join(marked.replace(GAP, "").replace(CLOSE + OPEN, "").split())
     text, highlights = "", []
     for position, part in enumerate(re.split(f"[{OPEN}{CLOSE}]", marked)):

@@ -25,7 +25,8 @@ FTS5 yields rows by id, so a search that stops early has seen the solved problem
 TABLES = (
     "CREATE TABLE state (cursor TEXT, texts INTEGER)",
     "INSERT INTO state VALUES ('', 0)",
-    "CREATE TABLE texts (id INTEGER PRIMARY KEY, digest INTEGER UNIQUE, summary, gist, body)",
+    """CREATE TABLE texts (
+        id INTEGER PRIMARY KEY, digest INTEGER UNIQUE, summary, solution, gist, body)""",
     """CREATE VIRTUAL TABLE words USING fts5(
         body, gist, content=texts, content_rowid=id, columnsize=0,
         tokenize='porter unicode61 remove_diacritics 2')""",
@@ -75,6 +76,9 @@ async def value(db: aiosqlite.Connection, sql: str, *parameters: object) -> Any:
 async def stored_cursor(db: aiosqlite.Connection) -> str | None:
     """Return the state of the ledger that the index holds, or None if it is new."""
     version = await value(db, "PRAGMA user_version")
-    if version not in (0, VERSION):
-        raise sqlite3.DatabaseError("Another release wrote the index.")
-    return str(await value(db, "SELECT cursor FROM state")) if version else None
+    if not version:
+        return None
+    cursor = await value(db, "SELECT cursor FROM state") if version == VERSION else None
+    if not isinstance(cursor, str):
+        raise sqlite3.DatabaseError("The index is damaged, or another release wrote it.")
+    return cursor

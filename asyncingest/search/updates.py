@@ -84,7 +84,7 @@ async def _add(db: aiosqlite.Connection, batch: list[tuple[int, Candidate]]) -> 
 
 async def _add_texts(db: aiosqlite.Connection, candidates: list[Candidate]) -> list[int]:
     """Index the texts that are new, and return the id of each candidate's."""
-    texts = [(c.summary, _gist(c), c.text) for c in candidates]
+    texts = [(c.summary, c.final_solution, _gist(c), c.text) for c in candidates]
     digests = [short_hash(msgspec.msgpack.encode(text)) for text in texts]
     ids = dict(
         await rows(db, f"SELECT digest, id FROM texts WHERE digest IN {EACH}", as_json(digests))
@@ -93,13 +93,13 @@ async def _add_texts(db: aiosqlite.Connection, candidates: list[Candidate]) -> l
     tiers = range(len(schema.EVIDENCE), -1, -1)
     last = [await value(db, newest, tier * schema.TIER, schema.TIER) for tier in tiers]
     new = []
-    for candidate, digest, (summary, gist, body) in zip(candidates, digests, texts, strict=True):
+    for candidate, digest, (*shown, gist, body) in zip(candidates, digests, texts, strict=True):
         if digest not in ids:
             kinds = schema.evidence_bits(candidate.evidence).bit_count()
             ids[digest] = last[kinds] = last[kinds] + 1
-            new.append((ids[digest], digest, summary, indexed(gist), indexed(body)))
+            new.append((ids[digest], digest, *shown, indexed(gist), indexed(body)))
     new.sort()
-    await db.executemany("INSERT INTO texts VALUES (?, ?, ?, ?, ?)", new)
+    await db.executemany("INSERT INTO texts VALUES (?, ?, ?, ?, ?, ?)", new)
     fill = "INSERT INTO words (rowid, body, gist) SELECT id, body, gist FROM texts"
     await db.execute(f"{fill} WHERE id IN {EACH}", [as_json(text[0] for text in new)])
     return [ids[digest] for digest in digests]

@@ -70,7 +70,10 @@ class Excerpt(msgspec.Struct):
     @property
     def title(self) -> str:
         goal = self.gist.user_goal or self.gist.summary or self.messages[0].text
-        return clip(" ".join(goal.split()), _TITLE_LENGTH)
+        sentence = re.split(
+            r"(?<=.{20}[.?!]) |(?<=.{8}[。？！])", " ".join(goal.split()), maxsplit=1
+        )
+        return clip(sentence[0], _TITLE_LENGTH).rstrip(".:。：")
 
     @property
     def stem(self) -> str:

@@ -19,6 +19,7 @@ EPISODES_FIELD = "episodes"
 """In a snapshot's front matter: the `episode_key` of each episode that it holds."""
 
 _WORD = r"[\u3400-\u9fff]+|[^\W_\u3400-\u9fff]+"
+_ENDING = r"(?<=...)(?:ing|ie[sd]|e[sd]|[ey]|(?<!s)s)$"
 _MANY_NOTES = 10
 
 
@@ -98,11 +99,11 @@ def _having_all(words: set[str], notes: dict[str, set[int]]) -> set[int]:
 
 
 def _words(text: str) -> set[str]:
-    """Return the words of *text* without a plural ending, and its Chinese in pairs."""
+    """Return the words of *text* without their endings, and its Chinese in pairs."""
     words: set[str] = set()
     for word in set(re.findall(_WORD, normalize("NFKC", text).casefold())):
         if "\u3400" <= word[0] <= "\u9fff":
             words.update(word[start : start + 2] for start in range(len(word) - 1))
         else:
-            words.add(word.removesuffix("s") if len(word) > 3 else word)
+            words.add(re.sub(_ENDING, "", word))
     return words
