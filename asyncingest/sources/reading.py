@@ -1,16 +1,13 @@
 """Turn origins into items, and items into sessions."""
 
-from collections.abc import AsyncGenerator, Iterator
+from collections.abc import AsyncGenerator
 from contextlib import aclosing, closing
 
 from asyncingest.errors import SourceError, error_code
 from asyncingest.settings import Settings
 from asyncingest.sources import registry
 from asyncingest.sources.adapter import Item, Origin, Session
-
-# How much of an archive one hop to a thread fetches.
-_BATCH_ITEMS = 256
-_BATCH_BYTES = 8 << 20
+from asyncingest.sources.threaded import in_thread
 
 
 def read(item: Item) -> Session:
@@ -57,36 +54,13 @@ async def _split_item(item: Item, settings: Settings) -> AsyncGenerator[Item]:
 
 
 async def _split_archive(path: str, settings: Settings) -> AsyncGenerator[Item]:
-    from anyio import to_thread
-
     from asyncingest.sources import archives
 
     with closing(archives.items(path, settings.only)) as members:
-        while True:
-            batch, failure = await to_thread.run_sync(_next_batch, members)
-            for member in batch:
-                try:
-                    async with aclosing(_split_item(member, settings)) as items:
-                        async for item in items:
-                            yield item
-                except SourceError as error:  # The members after a damaged one are still good.
-                    yield Item(member.adapter, member.path, archive=path, error=error.code)
-            if failure:
-                raise failure
-            if not batch:
-                return
-
-
-def _next_batch(members: Iterator[Item]) -> tuple[list[Item], SourceError | None]:
-    """Take the next members, and the failure that follows them, if any."""
-    batch, size = [], 0
-    try:
-        for member in members:
-            batch.append(member)
-            size += member.size
-            # A handle is good only until the archive moves on.
-            if member.handle or size >= _BATCH_BYTES or len(batch) == _BATCH_ITEMS:
-                break
-    except SourceError as error:
-        return batch, error
-    return batch, None
+        async for member in in_thread(members):
+            try:
+                async with aclosing(_split_item(member, settings)) as items:
+                    async for item in items:
+                        yield item
+            except SourceError as error:  # The members after a damaged one are still good.
+                yield Item(member.adapter, member.path, archive=path, error=error.code)

@@ -15,7 +15,7 @@ from asyncingest.errors import SourceError
 from asyncingest.settings import Settings
 from asyncingest.sources import content, jsonl
 from asyncingest.sources.adapter import Adapter, Home, Item, Session
-from asyncingest.sources.tools.threaded import in_thread
+from asyncingest.sources.threaded import in_thread
 
 _NAME = ".aider.chat.history.md"
 _HEADER = b"# aider chat started at "

@@ -15,7 +15,7 @@ from asyncingest.errors import SourceError
 from asyncingest.settings import Settings
 from asyncingest.sources import content, json_array, jsonl
 from asyncingest.sources.adapter import Item, Session
-from asyncingest.sources.tools.threaded import in_thread
+from asyncingest.sources.threaded import in_thread
 
 T = TypeVar("T")
 

@@ -8,8 +8,8 @@ from pathlib import Path, PurePosixPath
 from asyncingest.settings import Settings
 from asyncingest.sources import content
 from asyncingest.sources.adapter import Adapter, Home, Item, Session
+from asyncingest.sources.threaded import in_thread
 from asyncingest.sources.tools.opencode import stamps
-from asyncingest.sources.tools.threaded import in_thread
 
 _DATABASE_FILE = r"(?s)(.*/opencode(?:-[^/]*)?\.db)(?:-wal|-shm)?"
 _TREE_FILE = (

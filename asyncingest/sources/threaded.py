@@ -29,7 +29,8 @@ def _next_batch(items: Iterator[Item]) -> tuple[list[Item], bool, SourceError | 
         for item in items:
             batch.append(item)
             size += item.size
-            if size >= _BATCH_BYTES or len(batch) == _BATCH_ITEMS:
+            # A handle is good only until its container moves on.
+            if item.handle or size >= _BATCH_BYTES or len(batch) == _BATCH_ITEMS:
                 return batch, True, None
     except SourceError as error:
         return batch, False, error
