@@ -17,7 +17,8 @@ _MAX_QUERY = 20_000
 _UNSPACED = "\u3040-\u30fa\u30fc-\u30ff\u3400-\u9fff\uac00-\ud7a3"  # Kana, Han and Hangul.
 _RUN = re.compile(f"[{_UNSPACED}]+")
 _WORD = rf"[^\W_{_UNSPACED}]+"
-_PIECE = rf"({_RUN.pattern})|{_WORD}(?:(?:[_./\\@'’-]+|::){_WORD})*"
+# A name ends after eight parts: each costs a pass over its rows.
+_PIECE = rf"({_RUN.pattern})|{_WORD}(?:(?:[_./\\@'’-]+|::){_WORD}){{0,7}}"
 _SUFFIX = r"(?<=\w{3})(?:ations?|ions?|ings?|ie[sd]|e[sd]|ly|[sey])$"
 _FILLERS = frozenset(
     """a about after all an and any are as at be because been but by can could did didn't do does
@@ -43,7 +44,7 @@ class Term(msgspec.Struct, frozen=True):
     def expressions(self) -> Iterator[str]:
         """Yield FTS5 expressions for it, each looser than the last."""
         yield phrase(self.text)
-        parts = re.findall(_WORD, self.text)
+        parts = dict.fromkeys(re.findall(_WORD, self.text))
         if len(parts) > 1:
             yield f"NEAR({' '.join(map(phrase, parts))}, 8)"
         elif parts and len(self.text) > 4:

@@ -119,6 +119,16 @@ async def test_an_index_that_cannot_be_created_is_built_in_memory(ingested):
     assert len(await search(ingested, "walnut")) == 1
 
 
+async def test_an_index_that_cannot_be_updated_does_not_give_stale_hits(ingested):
+    await search(ingested, "walnut")
+    write_session(ingested.home[0], "c", f"almond. {ASK}", ANSWER)
+    await ingest(ingested)
+    stale = INDEX.read_bytes()
+    (LEDGER / "search.sqlite-journal").mkdir()
+    assert len(await search(ingested, "almond")) == 1
+    assert INDEX.read_bytes() == stale
+
+
 @pytest.mark.skipif(os.geteuid() == 0, reason="modes do not bind root")
 async def test_a_read_only_folder_with_an_outdated_index_gives_current_hits(ingested):
     await search(ingested, "walnut")
