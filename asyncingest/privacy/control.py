@@ -4,6 +4,7 @@ Every pattern here is read by both RE2 and `re`, so it keeps to the syntax that 
 """
 
 import re
+from collections.abc import Mapping
 
 from asyncingest.blocks import remove_blocks
 from asyncingest.privacy.rule import regex
@@ -92,7 +93,8 @@ ASSISTANT_OPENINGS = {
         rf"The agent is (?:still |just |now )?(?:scoping|reading|reviewing|gathering){_REMARK}",
         rf"Review is progressing{_REMARK}",
         r"Nothing to critique",
-        rf"No (?:further )?action (?:is )?(?:needed|required)(?: yet| here| now)?(?:{_END}|(?: ?[—–.;,]| -) ?{_QUIET}{_REMARK})",
+        rf"No (?:further )?action (?:is )?(?:needed|required)(?: yet| here| now)?"
+        rf"(?:{_END}|(?: ?[—–.;,]| -) ?{_QUIET}{_REMARK})",
         rf"(?:Still w|W)aiting for{_REMARK}",
         rf"I(?:['’]ll| will) wait\b{_REMARK}",
     ),
@@ -172,11 +174,11 @@ def _without_passage(text: str, start: str, following: str, end: str) -> str:
     return "".join([*kept, text[position:]]).strip()
 
 
-def _either(classes: dict[str, tuple[str, ...]]) -> str:
+def _either(classes: Mapping[str, tuple[str, ...]]) -> str:
     return "|".join(pattern for patterns in classes.values() for pattern in patterns)
 
 
-def _by_class(classes: dict[str, tuple[str, ...]]) -> str:
+def _by_class(classes: Mapping[str, tuple[str, ...]]) -> str:
     return "|".join(f"(?P<{name}>{'|'.join(patterns)})" for name, patterns in classes.items())
 
 

@@ -8,14 +8,15 @@ from asyncingest.privacy.rule import Span, regex
 
 TRIGGER = (
     r"(?:\x1b|\\(?:u001[bB]|x1[bB]|033|e))\[[\d;]*[mK](?:[^\s\\\"'`]|[ \"']\S)"
-    r"|\\(?:u00[2-7]|/)|%[2-7][0-9A-Fa-f]|&(?:quot|amp|lt|#\d+);"
-    r"|[\x{a0}\x{ad}\x{200b}-\x{200d}\x{2060}\x{feff}\x{ff10}-\x{ff19}\x{ff20}-\x{ff5a}]|\\_"
+    r"|\\(?:u00[2-7]|/)|%[2-7][0-9A-Fa-f]|&(?:quot;|#3[49];|amp;\w+=|lt;\w+&gt;\w)"
+    r"|[:=]\x{a0}|\x{a0}(?:=|is)|[\x{ad}\x{200b}-\x{200d}\x{2060}\x{feff}\x{ff10}-\x{ff19}\x{ff20}-\x{ff5a}]|\\_"
 )
 
 _ENCODED = r"""(?x)
     (?P<invisible>(?:\x1b|\\u001[bB]|\\x1[bB]|\\033|\\e)\[[\d;]{0,30}[mK]|[\xad\u200b-\u200d\u2060\ufeff])
   | (?:%(?:25)?|\\u00)(?P<code>[2-7][0-9A-Fa-f]) | \\(?P<escaped>[/_])
-  | (?P<entity>&(?:quot|amp|lt|gt|\#34|\#39);) | (?P<space>\xa0) | (?P<wide>[\uff0e\uff10-\uff19\uff20-\uff5a])
+  | (?P<entity>&(?:quot|amp|lt|gt|\#34|\#39);) | (?P<space>\xa0)
+  | (?P<wide>[\uff0e\uff10-\uff19\uff20-\uff5a])
 """
 _TO_ASCII = 0xFEE0
 

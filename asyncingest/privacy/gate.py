@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from asyncingest.conversation import Message, Role
 from asyncingest.privacy import control
 from asyncingest.privacy.placeholders import TOKEN
+from asyncingest.privacy.rules import paths
 from asyncingest.privacy.scanner import Finding, shared_scanner
 from asyncingest.privacy.user_rules import UserRules
 from asyncingest.settings import Rules
@@ -65,6 +66,11 @@ class Gate:
 
         Without a *role* the text is only redacted.
         """
+        plain_paths = 0
+        # Allowed values and injected blocks must be seen as they are.
+        if not self._user.allows and "</" not in text:
+            text, plain_paths = paths.replace_plain(text)
+            scanned = self._scanner.findings(text) if plain_paths else scanned
         rounds = 0
         while True:
             findings = []
@@ -90,6 +96,8 @@ class Gate:
                         findings.append(((min(findings)[0][0], len(text), TOKEN), findings[0][1]))
                     words = _replaced(text, findings, tally)
                 if words == text:
+                    if plain_paths:
+                        tally.redactions[paths.NAME] += plain_paths
                     return text
             text = words.strip() if role else words
             scanned = self._scanner.findings(text)

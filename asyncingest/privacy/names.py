@@ -14,9 +14,7 @@ class Kind(NamedTuple):
 
 
 # The next two are read by both RE2 and `re`.
-PASSWORD_WORDS = (
-    "pass(?:wor[dt]|wd|phrase|code)|pwd|密码|密碼|口令|パスワード|비밀번호|пароль|Пароль"
-)
+PASSWORD_WORDS = "pass(?:wor[dt]|wd|phrase|code)|密码|密碼|口令|パスワード|비밀번호|пароль|Пароль"
 OTHER_WORDS = (
     "密钥|秘钥|密鑰|金鑰|私钥|令牌|凭证|凭据|授权码|助记词|トークン|シークレット|キー|토큰"
 )

@@ -109,6 +109,8 @@ class Scanner:
             first = chunk.rfind(b"\n", done, inside) + 1 or done
             last = chunk.find(b"\n", inside)
             # A command goes on after a backslash.
+            while first > done and chunk.endswith((b"\\\n", b"\\\r\n"), done, first):
+                first = chunk.rfind(b"\n", done, first - 1) + 1 or done
             while last < end and chunk.endswith((b"\\", b"\\\r"), first, last):
                 last = chunk.find(b"\n", last + 1)
             if is_ascii:

@@ -32,6 +32,7 @@ class UserRules:
         if rules.terms:
             self._patterns.append((TERM_RULE, _compiled(TERM_RULE, _any_of(rules.terms))))
         self._allowed = rules.allow
+        self.allows = bool(rules.allow)
         self.removes = bool(self._patterns)
 
     def findings(self, text: str) -> Iterator[Finding]:
@@ -62,7 +63,7 @@ class UserRules:
 
     def without_allowed(self, text: str, findings: list[Finding]) -> list[Finding]:
         """Leave out the findings that lie within an allowed value."""
-        if not self._allowed:
+        if not self.allows:
             return findings
         allowed = sorted(
             found.span()

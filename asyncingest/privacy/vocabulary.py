@@ -16,28 +16,28 @@ CODE = words("""
     any anyof arg args argument argv array async attr auto await bigint binary blob body bool
     boolean buf buffer byte bytes char chars class config const context creds ctx current data def
     dict element entry enum env expr false field float fn form func function get hash header headers
-    id identifier info input int integer interface item json keyword kwargs lambda let list literal long
-    map match name new next nil node null nullptr num number obj object operator opt option optional
-    options opts param parameter params payload prompt props raw ref req request res resp response
-    result return schema self set settings state str string struct symbol text true tuple type
-    typeof undefined union unknown uuid val value var varchar variable vec void word yield
+    id identifier info input int integer interface item json keyword kwargs lambda let list literal
+    long map match name new next nil node null nullptr num number obj object operator opt option
+    optional options opts param parameter params payload prompt props raw ref req request res resp
+    response result return schema self set settings state str string struct symbol text true tuple
+    type typeof undefined union unknown uuid val value var varchar variable vec void word yield
 """)
 
 PROSE = words("""
-    able absent attach decode decrypt disable enable encode encrypt expire expose inject leak load log
-    mask miss read reject revoke salt save share skip specified supplied unchanged unused validate
-    access account active add admin-only allow anything ask authentication bad basic
-    bcrypt bearer blank broken built cache case change check choose clear code come comes contains
-    copy correct create default different digest done easy empty enter environment error everything
-    example exists expires expiry fail fails failure file fine first flag flow format forgot found fresh
-    generate given go goes gone good got hard held hidden include incorrect inside insecure internal
-    invalid keep kept keychain known last leave left length less like limit live lives local login
-    look looks lost make manager mandatory matches max maximum min minimum mismatch more need needs
-    nothing ok okay old omit one opaque other part pass passes paste path placeholder plain
+    able absent access account active add allow anything ask attach authentication bad basic bcrypt
+    bearer blank broken built cache case change check choose clear code come comes contains copy
+    correct create decode decrypt default different digest disable done easy empty enable encode
+    encrypt enter environment error everything example exists expire expires expiry expose fail
+    fails failure file fine first flag flow forgot format found fresh generate given go goes gone
+    good got hard held hidden include incorrect inject insecure inside internal invalid keep kept
+    keychain known last leak leave left length less like limit live lives load local log login look
+    looks lost make manager mandatory mask matches max maximum min minimum mismatch miss more need
+    needs nothing ok okay old omit one opaque other part pass passes paste path placeholder plain
     plaintext policy present private provide public put random read ready really redacted refresh
-    remove replace require reset right rotate run safe same-origin scrypt secure see seems send sent
-    short shown simple somewhere stale stays store strong success take tbd temporary time todo
-    unique unset update use user username uses valid vault verify weak works write written wrong
+    reject remove replace require reset revoke right rotate run safe salt save scrypt secure see
+    seems send sent share short shown simple skip somewhere specified stale stays store strong
+    success supplied take tbd temporary time todo unchanged unique unset unused update use user
+    username uses valid validate vault verify weak works write written wrong
 """)
 
 # The words of which a credential's name, or a stand-in for its value, is made.

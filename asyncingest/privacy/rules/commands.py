@@ -31,11 +31,6 @@ def _after(pattern: str, setting: Setting = Setting.LITERAL) -> Finder:
 
 # Programs (for both RE2 and `re`), what precedes the password in their arguments, and an example.
 _COMMANDS = (
-    (
-        "curl|http|xh",
-        rf"(?:-[a-zA-Z]*[uUa] ?|--(?:proxy-user|user|auth)[ =]){_USER}:(?!//)",
-        "curl -u admin:«{p}» x",
-    ),
     ("mysql[a-z]*|mariadb[a-z-]*|7z[az]?|unrar|rar", r"-p(?=\S)", "mysql -u root -p«{p}» shop"),
     (
         "(?:docker|podman|helm registry|az|oc|cf|oras|skopeo) login|sshpass|mongo[a-z]*",
@@ -69,7 +64,8 @@ _GENERIC_USERS = words("""
 # A password may hold `@` and `/`: it ends at an `@` before a clear host, or else at the last one.
 _USER_INFO = rf"""(?x)
     ://([^\s:/@"'`<>{WIDE}]{{0,200}}+) (?::(?!\d{{1,5}}[/?,])([^\s"`{WIDE}]{{1,256}}?))?
-    @(?= [a-z\d][a-z\d.-]{{0,99}}(?:\.[a-z]{{2,}}+|:\d++)(?![^\s/?:,"'`)]) | (?![^\s"'`@]{{0,256}}+@) )
+    @(?= [a-z\d][a-z\d.-]{{0,99}}(?:\.[a-z]{{2,}}+|:\d++)(?![^\s/?:,"'`)])
+       | (?![^\s"'`@]{{0,256}}+@) )
 """
 
 
@@ -112,6 +108,16 @@ RULES = (
     ),
     Rule(
         "command_password",
+        r"\s(?:-[a-zA-Z]*[uUa] ?|--(?:proxy-user|user|auth)[ =])[^\s:]*:",
+        _after(
+            rf"(?:curl|https?|xh){_ARGUMENTS}"
+            rf"(?:-[a-zA-Z]*[uUa] ?|--(?:proxy-user|user|auth)[ =]){_USER}:(?!//)"
+        ),
+        ("curl -u admin:«{p}» https://example.com", "curl -X POST \\\n  --user 'ci:«orchid»' x"),
+        whole_line=True,
+    ),
+    Rule(
+        "command_password",
         " -[pP] ",
         _after(rf"(?:-[uUl]|--user(?:name)?|login){_ARGUMENTS}-[pP] (?![\d.]++:)", Setting.NEARBY),
         ("influx -u admin -p «{p}»", "docker run -u app -p 8080:80 nginx"),
@@ -121,7 +127,8 @@ RULES = (
         "command_password",
         "password-stdin|sudo -S|chpasswd|--stdin|with-token",
         matches(
-            r"""(?:echo|printf) (?:-\w++ )?["']?(?:\w++:(?=.{1,200}chpasswd))?([^\s"'|]{1,400}+)["']? ?\|"""
+            r"""(?:echo|printf) (?:-\w++ )?["']?(?:\w++:(?=.{1,200}chpasswd))?"""
+            r"""([^\s"'|]{1,400}+)["']? ?\|"""
             r"[^|\n]{0,120}(?:password-stdin|sudo -S|chpasswd|passwd --stdin|with-token)",
             PASSWORD,
             _is_value,
@@ -151,7 +158,8 @@ RULES = (
         "login_call",
         r"(?:[aA]uth|[lL]ogin|Credentials?|authenticate|getConnection|connect)\w* ?=? ?\(.*[\"']",
         _after(
-            rf"(?:(?:auth|\w{{0,30}}(?:[a-z]Auth|basic_auth|[lL]ogin|Credentials?|authenticate)) ?=? ?\({_STRING}, ?"
+            rf"(?:(?:auth|\w{{0,30}}(?:[a-z]Auth|basic_auth|[lL]ogin|Credentials?|authenticate))"
+            rf" ?=? ?\({_STRING}, ?"
             rf"|(?:getConnection|mysqli?_connect)\((?:{_STRING}, ?){{2}})(?=[\"'])"
         ),
         ('requests.get(url, auth=("admin", "«{p}»"))', "smtp.login(user, password)"),
@@ -160,7 +168,8 @@ RULES = (
         "connection_password",
         r"@(?:tcp|unix)\(|:(?:543\d|\*):|:thin:|sqlplus ",
         matches(
-            r"(?<!\w)\w++:(\S{1,200}?)@(?:tcp|unix)\(|(?::thin:|sqlplus (?:-\w )?)\w++/([^\s@]{1,200}+)@"
+            r"(?<!\w)\w++:(\S{1,200}?)@(?:tcp|unix)\("
+            r"|(?::thin:|sqlplus (?:-\w )?)\w++/([^\s@]{1,200}+)@"
             r"|[\w*>]:(?:543\d|\*):[\w*-]++:[\w*-]++:(\S++)",
             PASSWORD,
             _is_value,

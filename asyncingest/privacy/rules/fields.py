@@ -24,50 +24,63 @@ _LINE_BREAK = r"[ \t]*+(?:\r?\n|\\n)[ \t]*+"
 _QUOTE = r"""(?=[bruf@]?\\{0,7}["'])"""
 _CJK_LINK = "(?:是|为|為|成|就用|用|设置|填|は|는|은)[ :：]*+"
 
-# How a name is tied to its value. The first that leads to a secret decides.
+_WRAPPER = r"(?:new )?[\w.:\[\]]{0,30}(?i:str|string|secret|byte|from|some|of)\("
+_VALUE_KEY = r'\\?"?(?i:(?:parameter)?value|content|default)\\?"? *+[:=] *+'
+_ELEMENT = (
+    r"""(?:</key>\s{0,40}<string>|</name>\s{0,40}<value>|(?: [^<>\n]{1,80}|["'])?>\s{0,40})"""
+    r"(?:<!\[CDATA\[)?(?=[^<\n]{1,2000}+\s{0,40}</)"
+)
+_LONE_WORD = r"(?:```\w*+\s++|- )?(?=\S{1,400}+(?<!:)[ \t]*+(?:\r?\n|\Z))"
+_ASSIGNMENT = (
+    r"[ \t]*+(?:=>|:=|<-|\?=|=(?!=)|:(?!:)|[：＝])"
+    r"""(?:\*\*(?!\*)|__ )?[ \t\u3000]*+(?:\*\*(?=\w)|\[(?=["']))?"""
+)
+_VERB = (
+    r"(?: (?:for|of|on|to|in|from|I|we|you|that)(?: [\w'@.`-]++){1,5}?)?"
+    r"(?:(?:'s| (?:is|was|are|be|to|as|becomes?|will be|should be|ist|es|est))"
+    r"(?: (?:now|still|just|currently|simply|actually|always|set|reset|changed|to))*+:?"
+    r"| has been \w++ to|:| [-–—]| ?(?:->|→)) \**+"
+)
+
+_DECLARATION = r"\b(?:ENV|define|setx?|set -g?x|setenv|login \S+|user(?:name)? \S+(?: and)?) "
+
+# What ties a name to its value, each with an example. The first that leads to a secret decides.
 _LINKS = (
-    # A type, a wrapper or a fallback comes before the literal.
+    # password: str = "x", char password[] = x
     (rf"\??(?:: ?[&\w\[\]<>|.' ]{{2,30}}?| \w{{2,12}} )= ?{_QUOTE}|\[\d*\] ?= ?", Setting.FIELD),
-    (
-        rf"{_CLOSE} ?:?[:=] ?(?:new )?[\w.:\[\]]{{0,30}}(?i:str|string|secret|byte|from|some|of)\({_QUOTE}",
-        Setting.FIELD,
-    ),
+    # secret = []byte("x")
+    (rf"{_CLOSE} ?:?[:=] ?{_WRAPPER}{_QUOTE}", Setting.FIELD),
+    # env.SECRET || "x"
     (rf"{_CLOSE}\)? ?(?:\|\||\?\?|\?:|or|, ?default ?=) ?{_QUOTE}", Setting.LITERAL),
+    # password == "x"
     (rf"{_CLOSE} ?[!=]==? ?{_QUOTE}", Setting.PROSE),
+    # variable "password" { default = "x" }
     (rf'" \{{[^{{}}]{{0,200}}?\bdefault *+= *+{_QUOTE}', Setting.LITERAL),
-    # The name is itself a value: XML attributes, property lists, Kubernetes variables.
-    (
-        rf"""{_CLOSE},?(?: ++|{_LINE_BREAK})\\?"?(?i:(?:parameter)?value|content|default)\\?"? *+[:=] *+""",
-        Setting.FIELD,
-    ),
-    (
-        r"""(?:</key>\s{0,40}<string>|</name>\s{0,40}<value>|(?: [^<>\n]{1,80}|["'])?>\s{0,40}(?:<!\[CDATA\[)?)(?=[^<\n]{1,2000}+\s{0,40}</)""",
-        Setting.LITERAL,
-    ),
-    # The value is on the next line.
-    (rf"{_CLOSE} ?= ?<<[-~]?\w++{_LINE_BREAK}", Setting.FIELD),
+    # name="password" value="x"
+    (rf"{_CLOSE},?(?: ++|{_LINE_BREAK}){_VALUE_KEY}", Setting.FIELD),
+    # <password>x</password>
+    (_ELEMENT, Setting.LITERAL),
+    # password = <<EOT, password: |
+    (rf"{_CLOSE} ?[:：=]\**+(?: [>|][+-]?| ?\\| ?<<[-~]?\w++){_LINE_BREAK}", Setting.FIELD),
+    # password: !!str x
     (rf"{_CLOSE}: !!\w++ ", Setting.LITERAL),
+    # credentials = ("admin", "x")
     (rf"""{_CLOSE} ?[:=] ?[(\[]["'][\w.@-]++["'], ?{_QUOTE}""", Setting.NEARBY),
-    (rf"{_CLOSE} ?[:：=]\**+(?: [>|][+-]?| ?\\){_LINE_BREAK}", Setting.FIELD),
-    (
-        rf"{_CLOSE}(?: is)? ?[:：=]?\**+(?:{_LINE_BREAK}){{1,2}}(?:```\w*+\s++|- )?(?=\S{{1,400}}+(?<!:)[ \t]*+(?:\r?\n|\Z))",
-        Setting.NEARBY,
-    ),
-    (
-        rf"{_CLOSE}[ \t]*+(?:=>|:=|<-|\?=|=(?!=)|:(?!:)|[：＝])(?:\*\*(?!\*)|__ )?[ \t\u3000]*+(?:\*\*(?=\w)|\[(?=[\"']))?",
-        Setting.FIELD,
-    ),
+    # A heading, with x alone on a line below.
+    (rf"{_CLOSE}(?: is)? ?[:：=]?\**+(?:{_LINE_BREAK}){{1,2}}{_LONE_WORD}", Setting.NEARBY),
+    # password: x
+    (_CLOSE + _ASSIGNMENT, Setting.FIELD),
+    # ("password", "x")
     (rf"""\\*+["'], ?{_QUOTE}(?!.[a-z]++\d[a-z]++\W)""", Setting.NEARBY),
+    # | password | x |
     (rf"{_CLOSE} *+[|│] *+|\t++", Setting.NEARBY),
-    (rf"{_CLOSE} ?(?:[{UNSPACED}]{{0,8}}?{_CJK_LINK})", Setting.PROSE),
-    (
-        rf"{_CLOSE}(?: (?:for|of|on|to|in|from|I|we|you|that)(?: [\w'@.`-]++){{1,5}}?)?"
-        r"(?:(?:'s| (?:is|was|are|be|to|as|becomes?|will be|should be|ist|es|est))"
-        r"(?: (?:now|still|just|currently|simply|actually|always|set|reset|changed|to))*+:?"
-        r"| has been \w++ to|:| [-–—]| ?(?:->|→)) \**+",
-        Setting.PROSE,
-    ),
+    # 密码改成x
+    (rf"{_CLOSE} ?[{UNSPACED}]{{0,8}}?{_CJK_LINK}", Setting.PROSE),
+    # the password for the VPN is x
+    (_CLOSE + _VERB, Setting.PROSE),
+    # password "x"
     (r"""[ ]++(?=["'“「])""", Setting.PROSE),
+    # password x, 密码x
     (r"[ ]++\(?|(?<![ -~])", Setting.NEARBY),
 )
 
@@ -127,8 +140,8 @@ def _direct_link(name: re.Match[str]) -> tuple[int, Setting] | None:
     if text.startswith("=", end) and not regex(r"=[=>\s]").match(text, end):
         in_call = regex(r"=[A-Za-z_]++(?:[,)]|\Z)").match(text, end) and not name[0].isupper()
         if is_flag or text[start - 1 : start] in ("?", "&", ";") or not in_call:
-            plain = regex(r"=[A-Za-z_]++").fullmatch(text, end, end + 1) or name[0].isupper()
-            return end + 1, Setting.LITERAL if plain or not _repeats(name) else Setting.FIELD
+            is_literal = name[0].isupper() or not _repeats(name)
+            return end + 1, Setting.LITERAL if is_literal else Setting.FIELD
     elif is_flag and (gap := regex(r" ++(?![-|>&])").match(text, end)):
         word = regex(r"[a-z]++(?= [a-z])").match(text, gap.end())
         return gap.end(), Setting.PROSE if word and is_ordinary(word[0]) else Setting.LITERAL
@@ -142,12 +155,7 @@ def _direct_link(name: re.Match[str]) -> tuple[int, Setting] | None:
     ):
         return pair.end(), Setting.LITERAL
     elif (gap := regex(r"[ \t]++(?=\S++[ \t]*+(?:\r?\n|\Z)|\w++[.,] )").match(text, end)) and (
-        name[0] in ("requirepass", "masterauth")
-        or preceded(
-            text,
-            start,
-            r"(?:\b(?:ENV|define|setx?|set -g?x|setenv|login \S+|user(?:name)? \S+(?: and)?) )",
-        )
+        name[0] in ("requirepass", "masterauth") or preceded(text, start, _DECLARATION)
     ):
         return gap.end(), Setting.FIELD
     return None
@@ -179,18 +187,23 @@ _TELLING = (
     "(?i:pass(?:e|phrase|code)?|pwd?|psk|token|secrets?|keys?|cred(?:s|entials?)?|auth|authorization"
     r"|cookie|jwt|bearer|mnemonic|phrase|contrase[nñ]a|senha|kennwort)(?:[_A-Z0-9-][\w-]*)?"
 )
-_HINTING = r"(?i:sess(?:ion)?(?:[_-]?id)?|sid|sig|signature|pat|salt|pepper|[cx]srf|otp|hmac|tokens|\b[as]k)"
+_HINTING = (
+    r"(?i:sess(?:ion)?(?:[_-]?id)?|sid|sig|signature|pat|salt|pepper|[cx]srf|otp|hmac|tokens"
+    r"|\b[as]k)"
+)
 _NAME_TRIGGER = "|".join(
     (
         rf"""{_TELLING}[\\"'`*\]]*[ \t]*(?:[:=：＝|│\t]|<-|->|→|\?=)""",
-        rf"""{_TELLING}(?:\(["']|\\?["'],|["'] (?:\w+=|\{{)|["']?>[^<]*(?:</|(?m:$))|</|\[\d*\] ?=)""",
+        rf"""{_TELLING}(?:\(["']|\\?["'],|["'] (?:\w+=|\{{))""",
+        rf"""{_TELLING}(?:["']?>[^<\n]*(?:</|(?m:$))|</|\[\d*\] ?=)""",
         rf"""{_TELLING}["'\])]* (?:\?\?|or ["'])""",
         rf"""{_HINTING}[\\"']* ?[:=] ?[\\"']*[\w%+/.:-]{{12}}""",
-        r"(?i:passw|requirepass|masterauth|pin(?: code|码)?(?: is|是|为)?\W*\d{4})",
+        r"(?i:passw|requirepass|masterauth|pin(?: code|码)?(?: is|是|为)?[\"' :=：]*\d{4})",
         rf"{PASSWORD_WORDS}|{OTHER_WORDS}",
-        r"""(?i:token|secret|key|pwd?|pass|phrase|mnemonic|auth)`?"""
-        r"""(?: ?[是为為改设]| +(?:is|was|["'(]|[\w-]*\d|\w+ = ["']))""",
-        r"(?:-|store|key)(?i:token|secret|key|pass|pwd?|auth|credentials?) +[^\s-]|_(?:TOKEN|SECRET|KEY|PASS|PWD) +\S",
+        r"""(?:(?i:token|secret|key|phrase|mnemonic|auth)|\b(?i:pwd?|pass))`?"""
+        r"""(?: ?[是为為改设]| +(?:is|was|["']|\([^)\n]*\)\**:|\(?[\w-]*\d|\w+ = ["']))""",
+        r"(?:-|store|key)(?i:token|secret|key|pass|pwd?|auth|credentials?) +[^\s-]",
+        r"_(?:TOKEN|SECRET|KEY|PASS|PWD) +\S",
     )
 )
 

@@ -29,6 +29,8 @@ def _cookies(text: str, start: int, end: int) -> Iterator[Span]:
 
 def _is_credential(found: re.Match[str]) -> bool:
     scheme, value = found[0].split()
+    if len(value) < 12:
+        return False
     if scheme == "basic":  # Mostly the adjective.
         return bool(regex(r"[A-Za-z0-9+/]++=*").fullmatch(value)) and looks_random(value, 12)
     if scheme.lower() == "basic" and regex(r"[A-Z]?[a-z]++(?:[/-][A-Za-z]++)*+").fullmatch(value):
@@ -49,8 +51,8 @@ RULES = (
     ),
     Rule(
         "bearer_token",
-        r"(?i:bearer|basic) +[\w+/.~-]{12}",
-        matches(START + r"(?i:bearer|basic) ++((?:\.?[\w+/~|-]){12,}+=*+)", TOKEN, _is_credential),
+        r"(?i:bearer|basic) +[\w+/.~-]{10}",
+        matches(START + r"(?i:bearer|basic) ++((?:\.?[\w+/~|-]){10,}+=*+)", TOKEN, _is_credential),
         (
             "I send Bearer «{h32}».",
             "Basic «{a22}==»",

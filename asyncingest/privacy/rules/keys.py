@@ -40,7 +40,10 @@ def _putty_keys(text: str, start: int, end: int) -> Iterator[Span]:
 
 _RUN = r"(?<![\w+/-])[\w+/-]{20,}+={0,2}"
 # Short words, numbers and short hashes, as in names of files, branches and builds.
-_WORDS = r"(?:[/_-]*+(?:[a-z]{1,15}+(?:[A-Z][a-z]{2,12}+)*+|(?:[A-Z][a-z]{2,12}+)++|[A-Z]{1,12}+|\d++[TZ]?\d*+|[0-9a-f]{4,12}+)(?![^/_-]))++[/_-]*"
+_WORDS = r"""(?x)(?:[/_-]*+
+    (?: [a-z]{1,15}+(?:[A-Z][a-z]{2,12}+)*+ | (?:[A-Z][a-z]{2,12}+)++ | [A-Z]{1,12}+
+      | \d++[TZ]?\d*+ | [0-9a-f]{4,12}+ )(?![^/_-])
+)++[/_-]*"""
 _ID_PREFIXES = words("""
     acct agent asst batch bafy build cache call ch chatcmpl chunk cmpl commit compl conv cs cus dpl
     event evt fc file ftjob gen id in index item job main msg node order org part pi pm price prj
@@ -62,7 +65,9 @@ _PUBLIC_LABEL = r"""(?x:
 _CREDENTIAL_WORD = (
     r"(?i:token|secret|(?<![a-z])(?:api)?key\b|credential|bearer|passw)|密钥|秘钥|令牌|凭证|私钥"
 )
-_HASH_WORD = r"(?i:commit|sha|md5|hash|digest|sum\b|\bid\b|_id|rev|fix|merge|trace|request|session|cache)|提交"
+_HASH_WORD = (
+    r"(?i:commit|sha|md5|hash|digest|sum\b|\bid\b|_id|rev|fix|merge|trace|session|cache)|提交"
+)
 _SECRET_URL = (
     r"(?i)hook|token|secret|key|invite|reset|verif|confirm|magic|auth|rpc|infura|alchemy|/v\d/\Z"
 )
@@ -175,7 +180,7 @@ def _is_called_secret(text: str, start: int, end: int) -> bool:
 
 def _is_in_certificate(text: str, position: int) -> bool:
     begin = text.rfind("-----BEGIN ", max(position - 4096, 0), position)
-    public = r"-----BEGIN [A-Z ]{0,20}(?:CERTIFICATE|PUBLIC KEY)[A-Z ]{0,10}-----(?:\s++[\w+/]{64})*+\s*+"
+    public = r"-----BEGIN [A-Z ]*?(?:CERTIFICATE|PUBLIC)[A-Z ]*+-----(?:\s++[\w+/]{64})*+\s*+"
     return begin >= 0 and bool(regex(public).fullmatch(text, begin, position))
 
 

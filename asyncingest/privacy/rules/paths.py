@@ -15,6 +15,8 @@ from asyncingest.privacy.rule import (
 )
 from asyncingest.privacy.vocabulary import GRAMMAR
 
+NAME = "path"
+
 _ROOTS = words("""
     Applications Library System Users Volumes bin boot builds c code cygdrive d data dev etc export
     gpfs home homes lib lib64 lustre media mnt nas net nfs nix opt private proc repo root run sbin
@@ -28,6 +30,15 @@ _ROUTE_WORDS = words("""
 """)
 # The same on every machine, and part of how commands are written.
 _UNIVERSAL = r"/dev/(?:null|zero|u?random|std\w++|tty)|(?:/usr)?/bin/(?:env|(?:ba|z)?sh)"
+_BEFORE_ROUTE = r"""(?x:
+    \b(?:GET|POST|PUT|PATCH|DELETE|HEAD|OPTIONS)[ `|*]+ | (?:href|action|to)=["']
+  | (?: (?:app|router|axios|client|http)\.(?:get|post|put|patch|delete|use)
+      | route | fetch | (?<![\w.])path | Mapping | navigate | redirect )\(["'`]
+)"""
+_BEFORE_FILE = (
+    r"\b(?:cd|ls|cat|rm|cp|mv|mkdir|chmod|chown|mount|WORKDIR|(?i:cwd|dir|directory|folder))"
+    r"\W{1,4}(?:-\w+ )?"
+)
 
 _CHARACTER = rf"""[^\s/\\"'`<>|*?:;,()\[\]{{}}=&{PUNCTUATION}]"""
 _SEGMENT = rf"""(?:{_CHARACTER}|\\ |\((?:{_CHARACTER})++\)|\[[\w.]++\]|'(?=\w))"""
@@ -39,21 +50,28 @@ _OPENING = r"""(?xm)[/~\\:](?:
         (?<![\w./~*)\]}<\\%$+^-]/) | (?<=\\[nt]/|\*\*/|:-/) | (?<=\s-[ILovfC]/) | (?<=^[-+]/))
   | (?<=~)(?<![\w~/.]~)(?P<home>(?:[a-z][\w-]*+)?)(?=/[^\s/]|\\\w)
   | (?<=:)(?P<drive>(?<=(?<![A-Za-z0-9%])[A-Za-z]:)|(?<=\\n[A-Z]:))(?=\\++[^\s\\"']|/[^\s/])
-  | (?<=:)(?P<url>(?<=file:)(?=/{1,4}\w)|(?<=smb:|afp:|nfs:)(?=//\w)|(?<=sqlite:)(?=////)|(?<=unix:)(?=///))
-  | (?<=\\)(?<![\w\\:]\\)(?P<share>)(?=\\(?:\\\\)?(?:\?\\|(?![xu][0-9a-f]{2})[\w.$-]{2,}+\\++[\w$\u0100-\uffff]{2}))
+  | (?<=:)(?P<url>(?<=file:)(?=/{1,4}\w)|(?<=smb:|afp:|nfs:)(?=//\w)
+        | (?<=sqlite:)(?=////)|(?<=unix:)(?=///))
+  | (?<=\\)(?<![\w\\:]\\)(?P<share>)
+        (?=\\(?:\\\\)?(?:\?\\|(?![xu][0-9a-f]{2})[\w.$-]{2,}+\\++[\w$\u0100-\uffff]{2}))
 )"""
-# Most paths are of this kind, and need none of the care that follows.
-_PLAIN = r"""(?x)(?:/Users|/home(?=/\w++/\w++/)|/tmp|/var/\w++|~)/[\w./@+-]++(?<![./])
-    (?: (?=[`"'):,]?(?:\n|\Z)|[`:]) | (?:(?<=\.\w\w)|(?<=\.\w{3})|(?<=\.json))(?=[\s)]) )"""
+# Most paths are of this kind: ASCII, under a telling root, and with no doubt about their end.
+# One that heads a file's content is left to the rules, as its name may say what that content is.
+_PLAIN = r"""(?x)[/~](?<![^\s`"'(\[].)
+    (?: (?<=/)(?:Users|home(?=/\w++/\w++/)|tmp|var/\w++) | (?<=~) ) /[\w./@+-]++(?<!\.)
+    (?: (?=[`)]|:\d|["'](?![\w:]))
+      | (?:(?<=\.\w\w)|(?<=\.\w{3})|(?<=\.json)) (?=\Z|\s(?![\w-]{16}|\S++\Z)) )
+"""
+
+
+def replace_plain(text: str) -> tuple[str, int]:
+    """Replace, in one call, the paths that need no care. They are most of all redactions."""
+    return regex(_PLAIN).subn(PATH, text)
 
 
 def _paths(text: str, start: int, end: int) -> Iterator[Span]:
     while opening := regex(_OPENING).search(text, start, end):
         form, first = opening.lastgroup, opening.start()
-        if plain := regex(_PLAIN).match(text, first, end):
-            start = plain.end()
-            yield first, start, PATH
-            continue
         windows = form in ("drive", "share") or text.startswith("~\\", first)
         body_start = first if form in ("root", "share") else opening.end()
         body = regex(_WINDOWS if windows else _POSIX).match(text, body_start, end)
@@ -77,8 +95,7 @@ def _is_file_path(text: str, start: int, end: int) -> bool:
     root = segments[0]
     if root == "Users":
         return True
-    route_call = r"""\b(?:GET|POST|PUT|PATCH|DELETE|HEAD|OPTIONS)[ `|*]+|(?:(?:app|router|axios|client|http)\.(?:get|post|put|patch|delete|use)|route|fetch|(?<![\w.])path|Mapping|navigate|redirect)\(["'`]|(?:href|action|to)=["']"""
-    if preceded(text, start, route_call, reach=24):
+    if preceded(text, start, _BEFORE_ROUTE, reach=24):
         return False
     if root in _ROOTS:
         return len(root) > 1 or len(segments) > 2
@@ -87,8 +104,7 @@ def _is_file_path(text: str, start: int, end: int) -> bool:
     is_file = regex(r"\w\.(?!html?|php|aspx?|ico)[A-Za-z]\w{0,7}\Z").search(path)
     if preceded(text, start, rf"[>{UNSPACED}]", reach=1) and not is_file:
         return False
-    command = r"\b(?:cd|ls|cat|rm|cp|mv|mkdir|chmod|chown|mount|WORKDIR|(?i:cwd|dir|directory|folder))\W{1,4}(?:-\w+ )?"
-    if preceded(text, start, command, reach=24):
+    if preceded(text, start, _BEFORE_FILE, reach=24):
         return True
     if root in _ROUTE_WORDS or any(
         regex(r"api|v\d++(?:beta\d?)?").fullmatch(s) for s in segments[:2]
@@ -163,8 +179,10 @@ def _continuation(text: str, end: int, line_end: int, windows: bool, spaced: boo
 
 RULES = (
     Rule(
-        "path",
-        r"""(?:[^\w./<)\]}~-]|\\[nt]|\s-[ILovfC]|:-|\n[-+])/[^\s/<>]+(?: [A-Z]\w+)?/"""
+        NAME,
+        r"""(?:[^\w./<)\]}~-]|\\[nt]|\s-[ILovfC]|:-|\n[-+])/"""
+        # Any first segment but the start of /dev/null, which shell commands are full of.
+        r"(?:(?:[^\s/<>d]|d[^\s/e]|de[^\s/v]|dev[^\s/])[^\s/<>]*(?: [A-Z]\w+)?/|d/|dev/[^n])"
         r"|~[\w-]*[/\\]|\b[A-Za-z]:(?:\\|/[^/])|\\n[A-Z]:|\\\\[\w.$?-]+\\|(?:file|smb|afp|nfs|sqlite|unix):/",
         _paths,
         (

@@ -1,5 +1,6 @@
 """Passwords in sentences that speak of one, however they are phrased."""
 
+import re
 from collections.abc import Iterator
 
 from asyncingest.privacy.names import PASSWORD_WORDS
@@ -8,38 +9,44 @@ from asyncingest.privacy.rule import WIDE, Rule, Span, preceded, regex
 from asyncingest.privacy.shapes import UUID, looks_like_password, looks_random
 from asyncingest.privacy.values import generated_at
 
+_LOGIN = "creds|credentials|log ?in|sign in"
+_TOPIC = rf"(?<![\w/<.$&;-])(?i:{PASSWORD_WORDS}|pw|{_LOGIN})s?(?![\w=/(@-])|密码|口令|账号|帐号"
+_REACH_BEFORE, _REACH_AFTER = 48, 100
+_AS_THE = (
+    r"""(?:[`'"*]* (?:and|or) \S+)?[`'"*,;]* ?"""
+    r"(?:(?:is|was|as|for) (?:\w+ ){0,3}|(?:作为|是|当).{0,6})"
+)
+_AFTER_USER = (
+    r"""(?<![\w/:.])[\w.@-]+[`'"]?(?: ?/ ?|:|(?<=\w)["'], ?)[`'"]?|as \S+ (?:with|using) \W?"""
+)
+# The word is another thing's name, or the password has been given already.
+_OTHER_THING = r"""(?xi)
+    (?:user|name|commit|host|branch|server|version|account|\b(?:id|in|on|for|at)|用户|账号)\W*\Z
+  | /\Z | \A\W?[:=]\ ?\S+\  | \A["'],\ ?["']
+"""
+
 
 def _near_password(text: str, start: int, end: int) -> Iterator[Span]:
-    """Find what looks like a password in a sentence that speaks of one, however it is phrased."""
-    topics = rf"(?<![\w/<.$&;-])(?i:{PASSWORD_WORDS}|pw|creds|credentials|log ?in|sign in)s?(?![\w=/(@-])"
-    topics = f"{topics}|密码|口令|账号|帐号"
-    searched_to = start
-    for topic in regex(topics).finditer(text, start, end):
-        first, last = max(topic.start() - 48, searched_to), min(topic.end() + 100, end)
-        is_login = bool(regex("(?i)log|sign|cred|账|帐").match(topic[0]))
-        for at, value in _passwords(text, first, min(last + 64, end)):
+    for topic in regex(_TOPIC).finditer(text, start, end):
+        first, last = max(topic.start() - _REACH_BEFORE, start), topic.end() + _REACH_AFTER
+        start = topic.end()
+        for at, value in _passwords(text, first, min(last + 200, end)):
             if at >= last:
                 break
-            if at < topic.start():
-                link = r"""(?:[`'"*]* (?:and|or) \S+)?[`'"*]* ?(?:(?:is|was|as|for) (?:\w+ ){0,3}|(?:作为|是|当).{0,6})"""
-                tied = not is_login and regex(link).fullmatch(text, at + len(value), topic.start())
-            elif is_login:
-                tied = preceded(
-                    text,
-                    at,
-                    r"""(?<![\w/:.])[\w.@-]+[`'"]?(?: ?/ ?|:|(?<=\w)["'], ?)[`'"]?|as \S+ (?:with|using) \W?""",
-                )
-            else:
-                between = text[topic.end() : at]
-                other = r"user|name|commit|host|branch|server|version|account|\bid\b|用户|账号"
-                tied = not regex(rf"(?i:{other}| in| on| for| at)\W*\Z|/\Z|\A\W?[:=] ?\S+ ").search(
-                    between
-                )
-                tied = tied and not regex(r"""["'], ?["']""").match(between)
-                tied = tied or preceded(text, at, r"\s[\w.@-]+ ?/ ?")
-            if tied:
+            if _is_tied(topic, at, at + len(value)):
                 yield at, at + len(value), PASSWORD
-        searched_to = max(searched_to, topic.end())
+
+
+def _is_tied(topic: re.Match[str], start: int, end: int) -> bool:
+    """Tell whether the sentence gives the word at *start* as the password."""
+    text = topic.string
+    is_login = regex(rf"(?i:{_LOGIN})|账|帐").match(topic[0])
+    if start < topic.start():
+        return not is_login and bool(regex(_AS_THE).fullmatch(text, end, topic.start()))
+    if is_login:
+        return bool(preceded(text, start, _AFTER_USER))
+    is_other = regex(_OTHER_THING).search(text[topic.end() : start])
+    return not is_other or bool(preceded(text, start, r"\s[\w.@-]+ ?/ ?"))
 
 
 def _passwords(text: str, start: int, end: int) -> Iterator[tuple[int, str]]:
@@ -74,7 +81,7 @@ def _is_clearly_password(value: str) -> bool:
 RULES = (
     Rule(
         "password_in_prose",
-        rf"(?i:{PASSWORD_WORDS}|\bpw\b|(?:creds|credentials|log ?in|sign in)[ :].*(?:[/:,]|with|using))|账号|帐号",
+        rf"(?i:{PASSWORD_WORDS}|\bpw\b|(?:{_LOGIN})[ :].*(?:[/:,]|with|using))|账号|帐号",
         _near_password,
         (
             "Use «{p}» as the password.",
