@@ -13,15 +13,18 @@ class Kind(NamedTuple):
     """If not, the name has harmless uses too, and the value must look the part."""
 
 
-# The next two are read by both RE2 and `re`.
-PASSWORD_WORDS = "pass(?:wor[dt]|wd|phrase|code)|密码|密碼|口令|パスワード|비밀번호|пароль|Пароль"
+# The next three are read by both RE2 and `re`.
+FOREIGN_PASSWORD_WORDS = "密码|密碼|口令|パスワード|비밀번호|пароль|Пароль"
+PASSWORD_WORDS = f"pass(?:wor[dt]|wd|phrase|code)|{FOREIGN_PASSWORD_WORDS}"
 OTHER_WORDS = (
     "密钥|秘钥|密鑰|金鑰|私钥|令牌|凭证|凭据|授权码|助记词|トークン|シークレット|キー|토큰"
 )
-STEMS = (
-    "pass|pw|psk|pin|token|secret|key|cred|auth|cookie|jwt|bearer|pat|sess|sid|sig|salt|pepper"
-    "|mnemonic|phrase|csrf|xsrf|otp|hmac|contrase|senha|kennwort|(?<![a-z])[as]k(?![a-z])"
-)
+# Every name that `kind_of` knows holds one of these. The short ones must end a word.
+STEMS = words("""
+    auth bearer contrase cookie cred csrf hmac jwt kennwort key mnemonic pass pepper phrase salt
+    secret senha sess signature token xsrf
+""")
+SHORT_STEMS = words("ak otp pat pin psk pw pwd sid sig sk")
 
 _PASSWORD = r"pass(?:wor[dt]|wd|phrase|code)|psk|mnemonic|contrase|senha|kennwort"
 _SHORT_PASSWORD = r"pwd|pw|passe|(?:db|require|store|key|ssh|user|admin|root|smtp|ftp|mail)?pass"

@@ -85,10 +85,11 @@ class Scanner:
         except UnicodeEncodeError:
             encoded = list(map(encode, texts))
         chunk = _SEPARATOR.join([b"", *encoded, b""])
-        gap = len(_SEPARATOR)
-        starts = list(map(add, accumulate(map(len, encoded), initial=0), count(gap, gap)))
-        position = 0
+        gap, position = len(_SEPARATOR), 0
+        starts: list[int] = []
         while (hit := self._search(chunk, position, len(chunk))[0]) != _NO_HIT:
+            if not starts:
+                starts += map(add, accumulate(map(len, encoded), initial=0), count(gap, gap))
             index = bisect_right(starts, min(hit[0] + 2, hit[1] - 1)) - 1
             position = starts[index + 1] - gap
             yield index, self._findings(texts[index], chunk, starts[index], position, hit)

@@ -60,7 +60,7 @@ def is_ordinary(value: str, *, by_ending: bool = True) -> bool:
     last = names[-1]
     if last in CREDENTIAL:
         return "-" not in value and names[0] not in ("my", "super", "top", "very", "test")
-    ending = "[a-z]{2,9}(?:ed|ing|(?<!f)ly|[ai]ble|[st]ions?|ments?|ive|ity)"
+    ending = "[a-z]{2,14}(?:ed|ing|(?<!f)ly|[ai]ble|[st]ions?|ments?|ive|ity)"
     is_word = _is_known(last) or bool(by_ending and regex(ending).fullmatch(last))
     if len(names) > 1 and "-" in value:
         return is_word and len(names) == 2

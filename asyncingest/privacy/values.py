@@ -3,7 +3,7 @@
 from enum import Enum, auto
 
 from asyncingest.privacy.names import Kind
-from asyncingest.privacy.placeholders import PASSWORD
+from asyncingest.privacy.placeholders import PASSWORD, TOKEN
 from asyncingest.privacy.rule import UNSPACED, WIDE, Span, preceded, regex
 from asyncingest.privacy.shapes import (
     is_ordinary,
@@ -32,8 +32,9 @@ class Setting(Enum):
 _OPENING_QUOTE = r"""(?:[bruf@]|\$(?='))?(\"{3}|'{3}|\\{0,7}["']|`|[“‘「『«])"""
 _CLOSING_QUOTES = dict(zip("“‘「『«", "”’」』»", strict=True))
 _LONGEST_QUOTED = 4096
+_LONGEST_BARE = 600  # Each name in a long word reads this far. `random_token` takes any rest.
 # A value ends at a space, a closing quote or tag, an escaped line break, or the next field.
-_BARE = rf"""(?x)(?:
+_BARE = rf"""(?x)\$\{{[^{{}}\n]{{1,200}}\}} | (?:
     [^\s"'`\\<&;,|{WIDE}]++ | ["'](?=[A-Za-z0-9]) | \\(?![nrt"'\s]|\\++[nr"']|\Z) | <(?![/A-Z]|br)
   | [&;,|](?![\w.\ -]{{1,40}}=|\w{{1,40}}:|[\s"'&|{{]|\\++["'])
 )++"""
@@ -86,7 +87,7 @@ def generated_at(text: str, position: int) -> tuple[int, int] | None:
     word = rf"""(\\*+["'`])?([^\s"'`{WIDE}]{{8,200}}+)(?(1)["'`]|(?!["'`]\w))"""
     if not (found := regex(word).match(text, position)):
         return None
-    value = found[2].rstrip("\\" if found[1] else ".,;\\")
+    value = found[2].rstrip("\\" if found[1] else ".,;?\\")
     if not found[1] and (next_field := regex(r"[&;,][A-Za-z][a-z_]++\w*+=").search(value)):
         value = value[: next_field.start()]
     if not found[1] and value.endswith((")", "}", "]")) and not regex(r"[({\[]").search(value):
@@ -108,15 +109,14 @@ def _quoted(text: str, position: int) -> tuple[int, int] | None:
     escaped = quote.count("\\") * 2 + 1
     closer = quote.replace("\\", r"\\")
     inner = r"[\s\S]" if quote in ('"""', "'''") else r"[^\n]"
-    body = rf"((?:\\{{{escaped}}}[\\\"']|''(?=\w)|{inner})*?){closer}(?!'\w)"
-    body = body.replace("((?:", "((?>", 1)
+    body = rf"((?>\\{{{escaped}}}[\\\"']|''(?=\w)|{inner})*?){closer}(?!'\w)"
     if closed := regex(body).match(text, start, start + _LONGEST_QUOTED):
         return closed.span(1)
     return _bare(text, start)
 
 
 def _bare(text: str, start: int) -> tuple[int, int]:
-    found = regex(r"\$\{[^{}\n]{1,200}\}|" + _BARE.replace("(?x)(?:", "(?x:", 1)).match(text, start)
+    found = regex(_BARE).match(text, start, start + _LONGEST_BARE)
     value = found[0].rstrip(".,;:?") if found and not found[0].endswith("...") else ""
     if value.endswith("**") and preceded(text, start, r"\*\*[^*]*", reach=80):
         value = value[:-2]
@@ -142,6 +142,12 @@ def _looks_the_part(value: str, kind: Kind) -> bool:
         return False
     if kind.placeholder == PASSWORD:
         return looks_like_password(value)
+    if (
+        kind.placeholder == TOKEN
+        and (login := regex(r"[\w.@-]++[:/](.*\d.*)").fullmatch(value))
+        and (looks_like_password(login[1]) and not regex(r"[0-9a-f-]++|.*/.*").fullmatch(login[1]))
+    ):
+        return True
     return looks_like_key(value) and not regex(_EXPRESSION).fullmatch(value)
 
 
@@ -194,7 +200,9 @@ def _is_bare_secret(value: str, after: str, kind: Kind, setting: Setting) -> boo
         return False
     has_digit = bool(regex(r"\d").search(value))
     if setting is Setting.PROSE:
-        ends_clause = regex(rf"\s*+\Z|[.,;)\r\n{WIDE}]| (?:and|but|for|on|if|now)\b").match(after)
+        ends_clause = regex(rf"\s*+\Z|[.,;)\r\n{WIDE}]| (?:and|but|for|on|if|now)\b| ++[|│]").match(
+            after
+        )
         return (
             is_password and bool(ends_clause) and not regex(r"(?i)argon|sha|md5|base").match(value)
         )

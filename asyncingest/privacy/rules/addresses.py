@@ -59,6 +59,17 @@ def _is_address(found: re.Match[str]) -> bool:
     return not preceded(text, start, r"\d\.|(?i:version)[\"' :=]*|[a-z]==", reach=12)
 
 
+def _localhosts(text: str, start: int, end: int) -> Iterator[Span]:
+    for found in regex("(?:localhost|Localhost|LOCALHOST)(?![A-Za-z0-9])").finditer(
+        text, start, end
+    ):
+        first = found.start()
+        if text.endswith(".", 0, first) and (labels := preceded(text, first, r"(?:[a-z0-9-]+\.)+")):
+            yield labels.start(), found.end(), HOST
+        elif regex(START).match(text, first):
+            yield first, found.end(), HOST
+
+
 _SUFFIXES = r"internal|local|lan|corp|intranet|localdomain|home\.arpa|ts\.net"
 _PRIVATE_NAME = (
     rf"(?<![\w.-])(?:(?<=\\)[nrt])?((?:[\w-]{{1,63}}+\.){{1,8}}(?i:{_SUFFIXES})"
@@ -124,10 +135,7 @@ RULES = (
     Rule(
         "localhost",
         "(?i:localhost)",
-        matches(
-            START + r"(?:[a-z0-9-]{1,63}+\.){0,4}(?:localhost|LOCALHOST|Localhost)(?![A-Za-z0-9])",
-            HOST,
-        ),
+        _localhosts,
         ("open http://«localhost»:5173", "isLocalhost()"),
     ),
     Rule(

@@ -118,8 +118,8 @@ RULES = (
     ),
     Rule(
         "command_password",
-        " -[pP] ",
-        _after(rf"(?:-[uUl]|--user(?:name)?|login){_ARGUMENTS}-[pP] (?![\d.]++:)", Setting.NEARBY),
+        " -[pPW] ",
+        _after(rf"(?:-[uUl]|--user(?:name)?|login){_ARGUMENTS}-[pPW] (?![\d.]++:)", Setting.NEARBY),
         ("influx -u admin -p «{p}»", "docker run -u app -p 8080:80 nginx"),
         whole_line=True,
     ),
@@ -158,7 +158,7 @@ RULES = (
         "login_call",
         r"(?:[aA]uth|[lL]ogin|Credentials?|authenticate|getConnection|connect)\w* ?=? ?\(.*[\"']",
         _after(
-            rf"(?:(?:auth|\w{{0,30}}(?:[a-z]Auth|basic_auth|[lL]ogin|Credentials?|authenticate))"
+            rf"(?:(?:(?<!_)auth|\w{{0,30}}(?:[a-z]Auth|basic_auth|[lL]ogin|Credentials?|authenticate))"
             rf" ?=? ?\({_STRING}, ?"
             rf"|(?:getConnection|mysqli?_connect)\((?:{_STRING}, ?){{2}})(?=[\"'])"
         ),

@@ -2,23 +2,45 @@
 
 import re
 from collections.abc import Iterator
+from string import ascii_letters, digits
 
-from asyncingest.privacy.names import OTHER_WORDS, PASSWORD_WORDS, STEMS, Kind, kind_of
+from asyncingest.privacy.names import (
+    FOREIGN_PASSWORD_WORDS,
+    OTHER_WORDS,
+    PASSWORD_WORDS,
+    SHORT_STEMS,
+    STEMS,
+    Kind,
+    kind_of,
+)
 from asyncingest.privacy.placeholders import PASSWORD
 from asyncingest.privacy.rule import UNSPACED, Rule, Span, preceded, regex
 from asyncingest.privacy.shapes import (
     UUID,
     is_ordinary,
 )
-from asyncingest.privacy.values import Setting, secret_at
+from asyncingest.privacy.values import Setting, generated_at, secret_at
 
+# Spelling out each case lets `re` skip to a possible first letter, which (?i) would not.
+_STEM = "|".join(
+    [
+        *(form for stem in sorted(STEMS) for form in (stem, stem.title(), stem.upper())),
+        *(
+            f"{s}(?![a-z])"
+            for stem in sorted(SHORT_STEMS)
+            for s in (stem, stem.title(), stem.upper())
+        ),
+        FOREIGN_PASSWORD_WORDS,
+        OTHER_WORDS,
+    ]
+)
 _NAME = rf"""(?x)
-    (?<![\w-])(?=[\w-]{{0,60}}?(?i:{STEMS}))
     (?:(?i:api|access|secret|private|license|signing|master|encryption|seed|recovery|pass)
        \ (?=(?i:key|phrase)))?
-    [\w-]{{2,80}}+(?:ña)?
+    [\w-]{{2,}}+(?:ña)?
   | {PASSWORD_WORDS}|{OTHER_WORDS}
 """
+_NAME_CHARACTERS = ascii_letters + digits + "_-"
 _CLOSE = r"""[\\"'`*\]】」]{0,9}+(?:[ ]?[(（][^()（）\n]{1,30}[)）]\**+(?=[ ]?[:：]))?"""
 _LINE_BREAK = r"[ \t]*+(?:\r?\n|\\n)[ \t]*+"
 _QUOTE = r"""(?=[bruf@]?\\{0,7}["'])"""
@@ -37,12 +59,14 @@ _ASSIGNMENT = (
 )
 _VERB = (
     r"(?: (?:for|of|on|to|in|from|I|we|you|that)(?: [\w'@.`-]++){1,5}?)?"
-    r"(?:(?:'s| (?:is|was|are|be|to|as|becomes?|will be|should be|ist|es|est))"
-    r"(?: (?:now|still|just|currently|simply|actually|always|set|reset|changed|to))*+:?"
+    r"(?:(?:(?<=')s| (?:is|was|are|be|to|as|becomes?|will be|should be|ist|es|est))"
+    r"(?: (?:now|still|just|currently|simply|actually|always|(?:set|reset|changed) to))*+:?"
     r"| has been \w++ to|:| [-–—]| ?(?:->|→)) \**+"
 )
 
-_DECLARATION = r"\b(?:ENV|define|setx?|set -g?x|setenv|login \S+|user(?:name)? \S+(?: and)?) "
+_DECLARATION = (
+    r"\b(?:ENV|define|setx?|set -g?x|setenv|(?:login|user|username) (?!and |or )\S+(?: and)?) "
+)
 
 # What ties a name to its value, each with an example. The first that leads to a secret decides.
 _LINKS = (
@@ -51,13 +75,13 @@ _LINKS = (
     # secret = []byte("x")
     (rf"{_CLOSE} ?:?[:=] ?{_WRAPPER}{_QUOTE}", Setting.FIELD),
     # env.SECRET || "x"
-    (rf"{_CLOSE}\)? ?(?:\|\||\?\?|\?:|or|, ?default ?=) ?{_QUOTE}", Setting.LITERAL),
+    (rf"{_CLOSE}\)? ?(?:\|\|=?|\?\?=?|\?:|or|, ?default ?=) ?{_QUOTE}", Setting.LITERAL),
     # password == "x"
     (rf"{_CLOSE} ?[!=]==? ?{_QUOTE}", Setting.PROSE),
     # variable "password" { default = "x" }
     (rf'" \{{[^{{}}]{{0,200}}?\bdefault *+= *+{_QUOTE}', Setting.LITERAL),
     # name="password" value="x"
-    (rf"{_CLOSE},?(?: ++|{_LINE_BREAK}){_VALUE_KEY}", Setting.FIELD),
+    (rf"{_CLOSE},?(?:{_LINE_BREAK}| *+){_VALUE_KEY}", Setting.FIELD),
     # <password>x</password>
     (_ELEMENT, Setting.LITERAL),
     # password = <<EOT, password: |
@@ -73,6 +97,7 @@ _LINKS = (
     # ("password", "x")
     (rf"""\\*+["'], ?{_QUOTE}(?!.[a-z]++\d[a-z]++\W)""", Setting.NEARBY),
     # | password | x |
+    (rf"{_CLOSE} *+[|│] *+(?=[a-z]++ *+[|│])", Setting.PROSE),
     (rf"{_CLOSE} *+[|│] *+|\t++", Setting.NEARBY),
     # 密码改成x
     (rf"{_CLOSE} ?[{UNSPACED}]{{0,8}}?{_CJK_LINK}", Setting.PROSE),
@@ -86,10 +111,10 @@ _LINKS = (
 
 
 def _named_values(text: str, start: int, end: int) -> Iterator[Span]:
-    while name := regex(_NAME).search(text, start, end):
+    while name := _next_name(text, start, end):
         start = name.end()
         label = name[0][1:] if text[name.start() - 1 : name.start() + 1] == r"\n" else name[0]
-        kind = kind_of(label.removesuffix("ña"))
+        kind = kind_of(label.removesuffix("ña")[-80:])
         if kind and (span := _value_of(name, kind)):
             start = span[1]
             if not _is_session_id(label, text[span[0] : span[1]]):
@@ -97,6 +122,18 @@ def _named_values(text: str, start: int, end: int) -> Iterator[Span]:
             while span := _next_item(text, start, kind):
                 start = span[1]
                 yield span
+
+
+def _next_name(text: str, start: int, end: int) -> re.Match[str] | None:
+    if not (stem := regex(_STEM).search(text, start, end)):
+        return None
+    before = text[max(start, stem.start() - 80) : stem.start()] if stem[0].isascii() else ""
+    first = stem.start() - (len(before) - len(before.rstrip(_NAME_CHARACTERS)))
+    if before.endswith(" "):  # As in "API key".
+        previous = first - 1 - (len(before) - 1 - len(before[:-1].rstrip(ascii_letters)))
+        if (name := regex(_NAME).match(text, previous, end)) and name.end() > first:
+            return name
+    return regex(_NAME).match(text, first, end)
 
 
 def _next_item(text: str, position: int, kind: Kind) -> Span | None:
@@ -112,9 +149,8 @@ def _value_of(name: re.Match[str], kind: Kind) -> Span | None:
     text, end = name.string, name.end()
     if name[0].lower().endswith("cookie") and regex(r"\W{1,9}[\w.-]++=").match(text, end):
         return None  # The cookie rule keeps each cookie's name.
-    if (
-        preceded(text, name.start(), r"[\w~]/[\w.]*|\$\{?|\{", reach=12)
-        and text[end : end + 1] in ": }"
+    if text.startswith((":", "}"), end) and preceded(
+        text, name.start(), r"[\w~]/\.?|\$\{?|\{", reach=3
     ):
         if not regex(r": |:[-=]|:\w").match(text, end):
             return None  # A file, or a variable that is being read.
@@ -137,7 +173,10 @@ def _direct_link(name: re.Match[str]) -> tuple[int, Setting] | None:
     """Find where the value starts in the syntaxes that leave little doubt about it."""
     text, (start, end) = name.string, name.span()
     is_flag = name[0].startswith("-") and not name[0].startswith("--no-")
-    if text.startswith("=", end) and not regex(r"=[=>\s]").match(text, end):
+    is_operator = regex(r"=[=>\s]").match(text, end)
+    if is_operator and name[0].isupper() and generated_at(text, end + 1):
+        return end + 1, Setting.LITERAL
+    if text.startswith("=", end) and not is_operator:
         in_call = regex(r"=[A-Za-z_]++(?:[,)]|\Z)").match(text, end) and not name[0].isupper()
         if is_flag or text[start - 1 : start] in ("?", "&", ";") or not in_call:
             is_literal = name[0].isupper() or not _repeats(name)
@@ -145,10 +184,11 @@ def _direct_link(name: re.Match[str]) -> tuple[int, Setting] | None:
     elif is_flag and (gap := regex(r" ++(?![-|>&])").match(text, end)):
         word = regex(r"[a-z]++(?= [a-z])").match(text, gap.end())
         return gap.end(), Setting.PROSE if word and is_ordinary(word[0]) else Setting.LITERAL
-    elif regex(r"(?i)(?:set|with|use)_?[a-z]").match(name[0]) or (
-        text[start - 1 : start] == "." and not regex("get|has|is|del|rem").match(name[0])
-    ):
-        if call := regex(rf"\( ?{_QUOTE}").match(text, end):
+    elif call := regex(rf"\( ?{_QUOTE}").match(text, end):
+        is_method = text.endswith(".", 0, start) and not regex(
+            "get|has|is|del|rem|clear|read"
+        ).match(name[0])
+        if is_method or regex(r"(?i)(?:set|with|use)_?[a-z]").match(name[0]):
             return call.end(), Setting.LITERAL
     elif (pair := regex(rf"""["'], ?(?:default ?= ?)?{_QUOTE}""").match(text, end)) and preceded(
         text, start, r"""(?i:define|env|get|put|set|add|append)\w*\(["'][\w.]*"""
@@ -200,8 +240,8 @@ _NAME_TRIGGER = "|".join(
         rf"""{_HINTING}[\\"']* ?[:=] ?[\\"']*[\w%+/.:-]{{12}}""",
         r"(?i:passw|requirepass|masterauth|pin(?: code|码)?(?: is|是|为)?[\"' :=：]*\d{4})",
         rf"{PASSWORD_WORDS}|{OTHER_WORDS}",
-        r"""(?:(?i:token|secret|key|phrase|mnemonic|auth)|\b(?i:pwd?|pass))`?"""
-        r"""(?: ?[是为為改设]| +(?:is|was|["']|\([^)\n]*\)\**:|\(?[\w-]*\d|\w+ = ["']))""",
+        r"""(?:(?i:token|secret|key|phrase|mnemonic|auth)|(?:\b|_)(?i:pwd?|pass)|Pass|Pwd|PAT)`?"""
+        r"""(?: ?[是为為改设]|'s | +(?:is|was|["']|\([^)\n]*\)\**:|\S*\d|\w+ = ["']))""",
         r"(?:-|store|key)(?i:token|secret|key|pass|pwd?|auth|credentials?) +[^\s-]",
         r"_(?:TOKEN|SECRET|KEY|PASS|PWD) +\S",
     )

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from asyncingest.privacy.placeholders import TOKEN
-from asyncingest.privacy.rule import START, WIDE, Rule, Span, matches, regex
+from asyncingest.privacy.rule import WIDE, Rule, Span, matches, regex
 from asyncingest.privacy.shapes import (
     is_ordinary,
     is_stand_in,
@@ -51,8 +51,12 @@ RULES = (
     ),
     Rule(
         "bearer_token",
-        r"(?i:bearer|basic) +[\w+/.~-]{10}",
-        matches(START + r"(?i:bearer|basic) ++((?:\.?[\w+/~|-]){10,}+=*+)", TOKEN, _is_credential),
+        r"(?i:bearer|basic) +[\w+/.~-]{11}",
+        matches(
+            r"[Bb](?<![A-Za-z0-9].)(?i:earer|asic) ++((?:\.?[\w+/~|-]){11,}+=*+)",
+            TOKEN,
+            _is_credential,
+        ),
         (
             "I send Bearer «{h32}».",
             "Basic «{a22}==»",

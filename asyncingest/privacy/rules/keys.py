@@ -16,7 +16,7 @@ _BREAK = r"""(?:\\++[nr]|[\s"'`,>#|→\\]|[+-](?=\s)|//(?=\s)|\d{1,4}(?=[\s→])
 _CUT_BODY = rf"""(?x)
     (?:{_BREAK}*+(?:Proc-Type|DEK-Info|Version|Comment):[^\n\\]*+)*+
     (?:{_BREAK}*+[A-Za-z0-9+/=]{{16,}}+)++
-    (?:(?:\r?\n|\\++n)[ \t]*+(?![A-Z]?[a-z]++\b)[A-Za-z0-9+/=]++(?![^\r\n"'\\.…]))?
+    (?:(?:\r?\n|\\++n)[ \t]*+(?![A-Z]?[a-z]++(?![\w+/=]))[A-Za-z0-9+/=]++(?![^\r\n"'\\.…]))?
 """
 
 
@@ -63,7 +63,8 @@ _PUBLIC_LABEL = r"""(?x:
   | base64, | W/\\?" | h1: | ssh-(?:rsa|dss|ed25519)\s | nistp\d+\s
 )"""
 _CREDENTIAL_WORD = (
-    r"(?i:token|secret|(?<![a-z])(?:api)?key\b|credential|bearer|passw)|密钥|秘钥|令牌|凭证|私钥"
+    r"(?i:token|secret|(?<![a-z])(?:api)?key\b|credential|bearer|passw|\bpat\b)"
+    "|密钥|秘钥|令牌|凭证|私钥"
 )
 _HASH_WORD = (
     r"(?i:commit|sha|md5|hash|digest|sum\b|\bid\b|_id|rev|fix|merge|trace|session|cache)|提交"
@@ -167,6 +168,8 @@ def _is_token(text: str, start: int, end: int) -> bool:
 
 def _is_called_secret(text: str, start: int, end: int) -> bool:
     """Hexadecimal is a hash or an id, unless the words beside it say otherwise."""
+    if preceded(text, start, r""" (?:-u|--user)[ =]["']?""", reach=10):
+        return True
     line_start = max(start - 80, 0)
     before = text[line_start:start].rstrip(" \r\n`").rpartition("\n")[2]
     named = regex(rf"(?:{_CREDENTIAL_WORD})((?:(?!\. |[,;|{{}}。，]).){{0,50}})\Z").search(before)
@@ -205,10 +208,13 @@ RULES = (
     ),
     Rule(
         "random_token",
-        # Long runs in one case, the steps between cases and digits that words lack, and UUIDs.
-        r"[a-z0-9]{18}|[A-Z0-9]{18}|[a-z]\d+[A-Z]|[A-Z]\d+[A-Z]?[a-z]|[A-Z][a-z]\d+[a-z]"
-        r"|[a-z][A-Z]{2,3}[a-z0-9]|[A-Z][a-z][A-Z]{2}|[a-z][A-Z]\d+[A-Z]|\d[A-Z]+[a-z]+\d"
-        r"|[A-Z][a-z][A-Z][a-z][A-Z0-9]|\d[a-z][A-Z]|-[0-9a-f]{4}-[0-9a-f]{4}-",
+        # Runs in one case, UUIDs, and the steps between cases and digits that words lack. Counting
+        # every lower-case run instead would multiply the scanner's states.
+        r"(?:[a-z]\d|\d[a-z]|[jqz][bcdfghjkmnpqvwxz])[a-z0-9]{6}|[A-Z0-9]{18}"
+        r"|-[0-9a-f]{4}-[0-9a-f]{4}-"
+        r"|(?:[a-z]\d+[A-Z]|[A-Z]\d+[A-Z]?[a-z]|[A-Z][a-z]\d+[a-z]|[a-z][A-Z]{2,3}[a-z0-9]"
+        r"|[A-Z][a-z][A-Z]{2}|[a-z][A-Z]\d+[A-Z]|\d[A-Z]+[a-z]+\d|[A-Z][a-z][A-Z][a-z][A-Z0-9]"
+        r"|\d[a-z][A-Z])[\w+/-]",
         _random_tokens,
         (
             "I pasted «{a40}» there",

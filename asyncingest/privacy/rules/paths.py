@@ -31,7 +31,7 @@ _ROUTE_WORDS = words("""
 # The same on every machine, and part of how commands are written.
 _UNIVERSAL = r"/dev/(?:null|zero|u?random|std\w++|tty)|(?:/usr)?/bin/(?:env|(?:ba|z)?sh)"
 _BEFORE_ROUTE = r"""(?x:
-    \b(?:GET|POST|PUT|PATCH|DELETE|HEAD|OPTIONS)[ `|*]+ | (?:href|action|to)=["']
+    \b(?:GET|POST|PUT|PATCH|DELETE|HEAD|OPTIONS)[ `|*]+ | (?:href|action|to|Route\ path)=["']
   | (?: (?:app|router|axios|client|http)\.(?:get|post|put|patch|delete|use)
       | route | fetch | (?<![\w.])path | Mapping | navigate | redirect )\(["'`]
 )"""
@@ -60,7 +60,8 @@ _OPENING = r"""(?xm)[/~\\:](?:
 _PLAIN = r"""(?x)[/~](?<![^\s`"'(\[].)
     (?: (?<=/)(?:Users|home(?=/\w++/\w++/)|tmp|var/\w++) | (?<=~) ) /[\w./@+-]++(?<!\.)
     (?: (?=[`)]|:\d|["'](?![\w:]))
-      | (?:(?<=\.\w\w)|(?<=\.\w{3})|(?<=\.json)) (?=\Z|\s(?![\w-]{16}|\S++\Z)) )
+      | (?:(?<=\.\w\w)|(?<=\.\w{3})|(?<=\.\w{4})|(?<=\.jsonl)|(?<=/))
+        (?=\Z|\s(?![\w-]{16}|\S++\Z)) )
 """
 
 
@@ -88,7 +89,7 @@ def _paths(text: str, start: int, end: int) -> Iterator[Span]:
 def _is_file_path(text: str, start: int, end: int) -> bool:
     path = text[start:end].rstrip(".!")
     segments = path.strip("/").split("/")
-    if len(segments) < 2:
+    if len(segments) < 2 or segments[0] == "api":
         return False
     if regex(_UNIVERSAL).fullmatch(path) or preceded(text, start, r"#! ?|<PRIVATE_HOST>", reach=14):
         return False

@@ -6,11 +6,13 @@ from collections.abc import Iterator
 from asyncingest.privacy.names import PASSWORD_WORDS
 from asyncingest.privacy.placeholders import PASSWORD
 from asyncingest.privacy.rule import WIDE, Rule, Span, preceded, regex
-from asyncingest.privacy.shapes import UUID, looks_like_password, looks_random
+from asyncingest.privacy.shapes import UUID, is_ordinary, looks_like_password, looks_random
 from asyncingest.privacy.values import generated_at
 
 _LOGIN = "creds|credentials|log ?in|sign in"
-_TOPIC = rf"(?<![\w/<.$&;-])(?i:{PASSWORD_WORDS}|pw|{_LOGIN})s?(?![\w=/(@-])|密码|口令|账号|帐号"
+_TOPIC = (
+    rf"(?<![\w/<.$&;-])(?i:{PASSWORD_WORDS}|pw|{_LOGIN})s?(?![\w=/(@-])|密码|口令|账号|帐号|登录"
+)
 _REACH_BEFORE, _REACH_AFTER = 48, 100
 _AS_THE = (
     r"""(?:[`'"*]* (?:and|or) \S+)?[`'"*,;]* ?"""
@@ -40,7 +42,7 @@ def _near_password(text: str, start: int, end: int) -> Iterator[Span]:
 def _is_tied(topic: re.Match[str], start: int, end: int) -> bool:
     """Tell whether the sentence gives the word at *start* as the password."""
     text = topic.string
-    is_login = regex(rf"(?i:{_LOGIN})|账|帐").match(topic[0])
+    is_login = regex(rf"(?i:{_LOGIN})|账|帐|登").match(topic[0])
     if start < topic.start():
         return not is_login and bool(regex(_AS_THE).fullmatch(text, end, topic.start()))
     if is_login:
@@ -72,6 +74,8 @@ def _is_clearly_password(value: str) -> bool:
     harmless = (
         rf"[0-9a-f]{{7,12}}|[0-9a-f]{{40}}|{UUID}|[A-Z0-9]++(?:-[A-Z0-9]++)++|\w{{1,5}}-[a-z]{{3,}}"
     )
+    if value[-1:].isdigit() and is_ordinary(value[:-1], by_ending=False):
+        return False
     is_name = regex(r"[A-Za-z_]+\d[A-Z_]?[A-Za-z_]{4,}|\w+[a-z]V\d").fullmatch(value)
     if is_name and not looks_random(value, shortest=8):
         return False
@@ -81,7 +85,7 @@ def _is_clearly_password(value: str) -> bool:
 RULES = (
     Rule(
         "password_in_prose",
-        rf"(?i:{PASSWORD_WORDS}|\bpw\b|(?:{_LOGIN})[ :].*(?:[/:,]|with|using))|账号|帐号",
+        rf"(?i:{PASSWORD_WORDS}|\bpw\b|(?:{_LOGIN})[ :].*(?:[/:,]|with|using))|账号|帐号|登录",
         _near_password,
         (
             "Use «{p}» as the password.",

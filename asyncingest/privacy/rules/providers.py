@@ -19,7 +19,13 @@ _PREFIXED = (
     ("tencent_key_id", API_KEY, "AKID", "[A-Za-z0-9]{20,}+", "AKID{a32}"),
     ("volcengine_key_id", API_KEY, "AKLT", r"[\w-]{20,}+", "AKLT{a43}"),
     ("google_api_key", API_KEY, "AIza", r"[\w-]{30,}+", "AIza{u35}"),
-    ("google_oauth", TOKEN, r"ya29\.|GOCSPX-|1//0", r"[\w-]{20}(?:\.?[\w-])*+", "ya29.{u120}"),
+    (
+        "google_oauth",
+        TOKEN,
+        r"ya29\.(?:[a-z]\.)?|GOCSPX-|1//0",
+        r"[\w-]{20}(?:\.?[\w-])*+",
+        "ya29.{u120}",
+    ),
     ("github_token", TOKEN, "gh[pousr]_|github_pat_", r"(?!your)\w{16,}+", "ghp_{a36}"),
     (
         "gitlab_token",
@@ -74,6 +80,14 @@ _PREFIXED = (
     ("twilio_key", API_KEY, "SK[0-9a-f]", "[0-9a-f]{31,}+", "SK{h32}"),
     ("vault_token", TOKEN, r"hv[sbr]\.", r"[\w-]{20,}+", "hvs.{u90}"),
     ("age_key", TOKEN, "AGE-SECRET-KEY-", r"\w{30,}+", "AGE-SECRET-KEY-1{c58}"),
+    ("wakatime_key", API_KEY, "waka_", "[0-9a-f-]{36}", "waka_{uuid}"),
+    (
+        "cloudflare_key",
+        API_KEY,
+        r"v1\.0-[0-9a-f]",
+        "[0-9a-f]{23}-[0-9a-f]{64,}+",
+        "v1.0-{h24}-{h146}",
+    ),
     ("fly_token", TOKEN, "FlyV1 |fm[12][ar]?_", r"[\w+/=,-]{40,}+", "FlyV1 fm2_{b120}"),
     (
         "jwt",
@@ -128,7 +142,7 @@ _OTHERS = (
         "dotted_token",
         r"\.[0-9a-f]{8}",
         START + r"(?:pat[A-Za-z0-9]{14}\.[0-9a-f]{64}"
-        r"|(?=[a-z]*\d)[A-Za-z0-9]{8,24}\.[0-9a-f]{48,}+)(?!\.?\w)",
+        r"|(?!sha|md5)[A-Za-z0-9]{2,24}\.[0-9a-f]{48,}+)(?!\.?\w)",
         "«pat{a14}.{h64}»",
     ),
     (

@@ -7,7 +7,7 @@ from asyncingest.privacy.placeholders import PASSWORD
 from asyncingest.privacy.rule import Rule, Span, regex
 from asyncingest.privacy.values import Setting, secret_at
 
-_HEADING = rf"(?i:{PASSWORD_WORDS}|pwd|token|secret|key)|{OTHER_WORDS}"
+_HEADING = rf"(?i:{PASSWORD_WORDS}|pwd|pass|token|secret|key)|{OTHER_WORDS}"
 _RULING = r"[\s|│:+=─┼├┤-]*+"
 # Each way to divide a line, as the pattern of one cell.
 _CELLS = {
