@@ -12,6 +12,7 @@ from asyncingest.errors import IngestError, UsageError
 
 @contextmanager
 def reported() -> Iterator[None]:
+    _stand_in_for_closed_streams()
     try:
         yield
     except (click.Abort, KeyboardInterrupt):
@@ -30,6 +31,24 @@ def reported() -> Iterator[None]:
 
         log.crashed(error)
         sys.exit(1)
+    finally:
+        _discard_what_cannot_be_written()
+
+
+def _stand_in_for_closed_streams() -> None:
+    """After ``>&-`` a ledger file could get the descriptor that a library prints to."""
+    for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
+        if getattr(sys, name) is None:
+            setattr(sys, name, open(os.devnull, mode))  # noqa: SIM115
+
+
+def _discard_what_cannot_be_written() -> None:
+    """Python would try again as it exits, and replace the exit code with 120."""
+    for stream in (sys.stdout, sys.stderr):
+        try:
+            stream.flush()
+        except OSError:
+            os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
 
 
 def _fail(code: str, message: str, status: int) -> None:

@@ -1,7 +1,9 @@
-"""Run an engine coroutine from the command line, so that a signal stops it cleanly."""
+"""Run an engine coroutine from the command line, so that a signal stops it cleanly and soon."""
 
+import os
 import signal
 import sys
+import threading
 from collections.abc import Awaitable, Callable
 from typing import TypeVar
 
@@ -10,6 +12,10 @@ import anyio
 from asyncingest import log
 
 Result = TypeVar("Result")
+
+_SIGNALS = signal.SIGINT, signal.SIGTERM
+_GRACE_SECONDS = 1.5
+_SHOW_CURSOR = b"\x1b[?25h\n"
 
 
 def run_until_signal(work: Callable[[], Awaitable[Result]]) -> Result:
@@ -25,7 +31,9 @@ def run_until_signal(work: Callable[[], Awaitable[Result]]) -> Result:
                 ending.append(error)
             tasks.cancel_scope.cancel()
 
-        with anyio.open_signal_receiver(signal.SIGINT, signal.SIGTERM) as signals:
+        with anyio.open_signal_receiver(*_SIGNALS) as signals:
+            for number in _SIGNALS:  # The receiver still hears of it, through its wake-up pipe.
+                signal.signal(number, _start_countdown)
             async with anyio.create_task_group() as tasks:
                 tasks.start_soon(attempt)
                 ending.append(await anext(signals))
@@ -39,3 +47,20 @@ def run_until_signal(work: Callable[[], Awaitable[Result]]) -> Result:
         log.event("run_interrupted", "warning", signal=ending.name)
         sys.exit(128 + ending)
     return ending
+
+
+def _start_countdown(number: int, _: object) -> None:
+    """Cancellation waits for the next ``await``, which a long comparison may be far from."""
+    timer = threading.Timer(_GRACE_SECONDS, _exit_now, [signal.Signals(number)])
+    timer.daemon = True
+    timer.start()
+
+
+def _exit_now(cause: signal.Signals) -> None:
+    """To the ledger this is a kill, which it survives. Workers notice and end by themselves."""
+    try:
+        log.event("run_interrupted", "warning", signal=cause.name)
+        if os.isatty(2):
+            os.write(2, _SHOW_CURSOR)
+    finally:
+        os._exit(128 + cause)

@@ -33,7 +33,7 @@ class Version:
             not other.is_present
             and self.source.identity == other.source.identity
             and self.source.updated_at >= other.source.updated_at
-            and self.shares_a_turn(other)
+            and not set(self.turns).isdisjoint(other.turns)
         )
 
     def holds(self, other: "Version") -> bool:
@@ -46,12 +46,9 @@ class Version:
         # An episode that --max-text left out cannot be compared.
         return all(turns.get(c.episode, c.turns).startswith(c.turns) for c in other.cards)
 
-    def shares_a_turn(self, other: "Version") -> bool:
-        return not self._turns.isdisjoint(other._turns)
-
     @property
-    def _turns(self) -> set[int]:
-        return {turn for card in self.cards for turn in memoryview(card.turns).cast("I")}
+    def turns(self) -> list[int]:
+        return [turn for card in self.cards for turn in memoryview(card.turns).cast("I")]
 
     @property
     def _rank(self) -> tuple[str, bool, bool, int, str]:

@@ -5,13 +5,14 @@ from collections.abc import Collection, Iterable
 import msgspec
 
 from asyncingest import log
+from asyncingest.engine import standing
 from asyncingest.engine.jobs import Job, Outcome
 from asyncingest.engine.places import is_archived, origin_of
+from asyncingest.engine.predecessors import predecessors
 from asyncingest.engine.versions import Version
-from asyncingest.keys import hash_identifier
 from asyncingest.ledger.cache import Visit
 from asyncingest.ledger.entries import Draft
-from asyncingest.ledger.records import FORMAT_VERSION, GONE, UNAVAILABLE, ParseStatus, Source
+from asyncingest.ledger.records import GONE, ParseStatus, Source
 from asyncingest.ledger.store import Store
 
 ARCHIVE = "archive"
@@ -41,8 +42,8 @@ class Writer:
 
     def covers(self, visit: Visit) -> bool:
         """Tell whether the ledger still accounts for all that *visit* found."""
-        store = self.store
-        return all(store.is_reusable(k) or k in store.passed_over for k in visit.keys.values())
+        is_reusable = self.store.is_reusable
+        return all(is_reusable(key) or self._stays_passed_over(key) for key in visit.keys.values())
 
     def known_key(self, place: str) -> str:
         keys = (row.source_key for row in self.store.find(place))
@@ -55,20 +56,13 @@ class Writer:
             self.has_released |= key not in self.store.passed_over
             return
         if place not in row.places or row.skip_reason == GONE:
-            reasons = [reason for reason in row.rejections if reason != GONE]
-            skipped = [r for r in reasons if r != UNAVAILABLE and not row.candidate_count]
-            self.store.update(
-                row,
-                places=sorted({*row.places, place}),
-                rejections=reasons,
-                skip_reason=skipped[0] if skipped else "",
-            )
+            standing.mark_present(self.store, row, place)
         self._see(row, place, "unchanged")
 
     def accept(self, job: Job, outcome: Outcome) -> None:
         """Apply a reading that did not fail."""
         for row in self.store.find(job.place):
-            if _is_never_read(row):
+            if standing.is_never_read(row):
                 self.store.remove(row)
         if outcome.excluded_project:
             self._exclude(outcome)
@@ -95,11 +89,13 @@ class Writer:
                 store.remove(row)
             self._pass_over(new.source)
             return False
-        is_arrival = not doomed and key not in store.sources
-        for rival in rivals:
-            if version.outranks(rival) or (is_arrival and version.is_edit_of(rival)):
-                doomed[rival.source.source_key] = rival.source
-                self._pass_over(rival.source)
+        beaten = [rival for rival in rivals if version.outranks(rival)]
+        # Where a session has several rows, there is no telling which of them was edited.
+        if len(rivals) == 1 and not doomed and key not in store.sources:
+            beaten = rivals if version.is_edit_of(rivals[0]) else beaten
+        for rival in beaten:
+            doomed[rival.source.source_key] = rival.source
+            self._pass_over(rival.source)
         store.passed_over.pop(key, None)
         store.put(new, doomed)
         return True
@@ -112,7 +108,9 @@ class Writer:
         for row in [store.sources[key] for key in self._keys_in_scope()]:
             places = self.seen.get(row.source_key)
             if places is None:
-                self._note_absence(row)
+                # Of a source whose container failed, nothing is known.
+                if not any(origin_of(place) in self.failures for place in row.places):
+                    standing.mark_gone(store, row)
             elif places != row.places and row.tool in self._tools:
                 places = sorted({*places, *filter(is_archived, row.places)})
                 if places != row.places:
@@ -126,12 +124,12 @@ class Writer:
         ):
             self._pass_over(source)
             return
-        if not outcome.has_messages and key not in store.sources:
-            earlier = (*store.find(place), *self._predecessors(new, outcome))
-            if any(row.candidate_count for row in earlier):
-                self._pass_over(source)  # Emptied: the rows that it had count as gone.
-                return
-        replaced = self._release(place, new)
+        inherited = predecessors(store, new, outcome.former_identities, place)
+        is_empty = not outcome.has_messages and key not in store.sources
+        if is_empty and any(row.candidate_count for row in (*store.find(place), *inherited)):
+            self._pass_over(source)  # Emptied: the rows that it had count as gone.
+            return
+        replaced = [*self._release(place, new), *inherited]
         if store.is_reusable(key):
             for row in replaced:
                 store.remove(row)
@@ -139,7 +137,7 @@ class Writer:
             return
         if key in store.sources:
             source.places = sorted({*store.sources[key].places, place})
-        if self.offer(new, (*replaced, *self._predecessors(new, outcome))):
+        if self.offer(new, replaced):
             self.seen.pop(key, None)
             self._see(store.sources[key], place, source.parse_status)
 
@@ -147,7 +145,9 @@ class Writer:
         """Take *place* from the rows of its earlier content. Return those left with no other."""
         store, orphaned = self.store, []
         for row in () if is_archived(place) else store.find(place):
-            if row.session != new.source.session or row.source_key == new.source.source_key:
+            # Another session's conversation is not replaced by this one, but gone.
+            is_another = row.session != new.source.session and row.candidate_count
+            if is_another or row.source_key == new.source.source_key:
                 continue
             others = [p for p in row.places if p != place]
             if any(origin_of(other) in self._origin_keys for other in others):
@@ -161,19 +161,6 @@ class Writer:
                 store.passed_over, self.has_released = kept, True
         return orphaned
 
-    def _predecessors(self, new: Draft, outcome: Outcome) -> list[Source]:
-        """Find the rows that stand for *new*'s source but have no place, like the original's."""
-        store, source = self.store, new.source
-        found = [r for r in store.find(source.session) if r.identity == source.identity]
-        for identity in outcome.former_identities:
-            # Several files shared such an identity, and the row may be another's.
-            session = msgspec.structs.replace(source, session_hash=identity[2]).session
-            for row in store.find(session):
-                if row.identity == identity and not row.places:
-                    is_ours = Version(source, new.cards).shares_a_turn(self._version(row))
-                    found += [row] * (is_ours or row.content_hash == source.content_hash)
-        return [row for row in found if not row.places and row.source_key != source.source_key]
-
     def _exclude(self, outcome: Outcome) -> None:
         store, project = self.store, outcome.excluded_project
         store.passed_over[outcome.source_key] = ""
@@ -186,18 +173,8 @@ class Writer:
         store = self.store
         rows = [row for row in store.find(place) if row.source_key not in self.seen]
         rows = [row for row in rows if row.skip_reason != GONE] or rows
-        if not rows:
-            path = hash_identifier(failure.name)
-            row = Source("", failure.tool, "unreadable", hash_identifier(""), path)
-            row.source_key, row.places = row.proper_key, [place]
-            row.format_version = FORMAT_VERSION
-            store.put(Draft(row, [], []))
-            rows = [row]
-        for row in rows:
-            reasons = [*dict.fromkeys(r for r in (*row.rejections, UNAVAILABLE) if r != GONE)]
-            if (row.parse_status, row.error) != ("failed", failure.error):
-                changes = {"error": failure.error, "rejections": reasons, "skip_reason": ""}
-                store.update(row, parse_status="failed", **changes)
+        for row in rows or [standing.add_never_read(store, failure.tool, failure.name, place)]:
+            standing.mark_failed(store, row, failure.error)
             self._see(row, place, "failed")
             fields = {"tool": row.tool, "source_key": row.source_key, "error": row.error}
             log.event("source_failed", "warning", **fields)
@@ -206,28 +183,9 @@ class Writer:
         store = self.store
         if not self._tools:  # Only a container that has recovered leaves a row to clear.
             rows = (row for key in self._origin_keys for row in store.find(key))
-            return [row.source_key for row in rows if _is_never_read(row)]
+            return [row.source_key for row in rows if standing.is_never_read(row)]
         tools = {*self._tools, ARCHIVE}
         return [key for key, row in store.sources.items() if row.tool in tools]
-
-    def _note_absence(self, row: Source) -> None:
-        if any(origin_of(place) in self.failures for place in row.places):
-            return  # Its container failed, so nothing is known of it.
-        was_failed = row.parse_status == "failed"
-        if row.record_type == "advisor" or (was_failed and not row.candidate_count):
-            self.store.remove(row)
-        elif row.skip_reason != GONE or was_failed:
-            reasons = [
-                r for r in row.rejections if r != GONE and (r != UNAVAILABLE or row.bad_records)
-            ]
-            self.store.update(
-                row,
-                parse_status="skipped",
-                skip_reason=GONE,
-                error="",
-                rejections=[*reasons, GONE],
-                rules_digest="" if was_failed else row.rules_digest,
-            )
 
     def _see(self, row: Source, place: str, status: ParseStatus) -> None:
         if row.source_key in self.seen:
@@ -237,15 +195,22 @@ class Writer:
             row.parse_status, row.run_at = status, self.store.run_at
 
     def _version(self, row: Source) -> Version:
-        is_present = row.source_key in self.seen or any(
-            origin_of(place) in self._origin_keys for place in row.places
+        return Version(row, self.store.cards(row), self._is_present(row))
+
+    def _is_present(self, row: Source) -> bool:
+        return (
+            row.source_key in self.seen
+            or any(origin_of(place) in self._origin_keys for place in row.places)
+            or (row.tool not in self._tools and row.skip_reason != GONE)  # It was not looked for.
         )
-        is_unscanned = row.tool not in self._tools and row.skip_reason != GONE
-        return Version(row, self.store.cards(row), is_present or is_unscanned)
 
     def _pass_over(self, source: Source) -> None:
         self.store.passed_over[source.source_key] = source.session
 
-
-def _is_never_read(row: Source) -> bool:
-    return row.parse_status == "failed" and not row.candidate_count and not row.content_hash
+    def _stays_passed_over(self, key: str) -> bool:
+        """A copy that lost to another is weighed again when that one vanishes."""
+        session = self.store.passed_over.get(key)
+        rows = self.store.find(session) if session else ()
+        return session is not None and all(
+            row.skip_reason == GONE or self._is_present(row) for row in rows
+        )

@@ -3,15 +3,16 @@
 import sqlite3
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 from typing import TypeVar
 from zlib import crc32
 
 import aiosqlite
+import anyio
 import msgspec
 
+from asyncingest import __version__
 from asyncingest.ledger import files
 from asyncingest.ledger.entries import Holding
 from asyncingest.stamps import Stamp
@@ -68,9 +69,10 @@ class Cache:
             return
         try:
             uri = self._path.absolute().as_uri() + "?mode=ro"
-            async with aiosqlite.connect(uri, uri=True) as database:
-                rows = await database.execute_fetchall("SELECT * FROM chunks ORDER BY rowid")
-            self._is_damaged = any(crc32(content) != checksum for _, checksum, content in rows)
+            with anyio.CancelScope(shield=True):
+                async with aiosqlite.connect(uri, uri=True) as database:
+                    rows = await database.execute_fetchall("SELECT * FROM chunks ORDER BY rowid")
+            self._is_damaged = any(_checksum(kind, data) != stated for kind, stated, data in rows)
         except (sqlite3.Error, TypeError, ValueError):
             self._is_damaged = True
         if not self._is_damaged:
@@ -78,7 +80,9 @@ class Cache:
                 self._chunks[kind].append(content)
 
     def seal(self) -> Seal | None:
-        return next(self._take("seal", Seal), None)
+        """Return the seal, if all the holdings that it vouches for are there."""
+        is_whole = next(self._take("count", int), None) == len(self._chunks["holdings"])
+        return next(self._take("seal", Seal), None) if is_whole else None
 
     def visits(self) -> dict[str, Visit]:
         return {k: v for chunk in self._take("visits", dict[str, Visit]) for k, v in chunk.items()}
@@ -98,31 +102,37 @@ class Cache:
     ) -> None:
         """Start a new file, so that no free page keeps a word of what was removed."""
         files.delete_database(self._path)
+        held = list(_chunked("holdings", holdings))
         await self._write(
-            [*_chunked("visits", visits), *_chunked("holdings", holdings), ("seal", seal)]
+            [*_chunked("visits", visits), *held, ("count", len(held)), ("seal", seal)]
         )
 
     def _take(self, kind: str, shape: type[Value]) -> Iterator[Value]:
         chunks = self._chunks.pop(kind, [])
-        with suppress(msgspec.MsgspecError):  # Another release wrote it.
-            while chunks:
-                yield msgspec.msgpack.decode(chunks.pop(0), type=shape)
+        while chunks:
+            yield msgspec.msgpack.decode(chunks.pop(0), type=shape)
 
     async def _write(self, values: Iterable[tuple[str, object]], replacing: str = "") -> None:
         if self._is_damaged:
             files.delete_database(self._path)
             self._is_damaged = False
         encoded = ((kind, msgspec.msgpack.encode(value)) for kind, value in values)
-        rows = ((kind, crc32(content), content) for kind, content in encoded)
+        rows = ((kind, _checksum(kind, content), content) for kind, content in encoded)
         try:
             self._path.touch(0o600)
-            async with aiosqlite.connect(self._path) as database:
-                await database.executescript(_SET_UP)
-                await database.execute("DELETE FROM chunks WHERE kind = ?", (replacing,))
-                await database.executemany("INSERT INTO chunks VALUES (?, ?, ?)", rows)
-                await database.commit()
+            with anyio.CancelScope(shield=True):  # Or its thread could outlive the event loop.
+                async with aiosqlite.connect(self._path) as database:
+                    await database.executescript(_SET_UP)
+                    await database.execute("DELETE FROM chunks WHERE kind = ?", (replacing,))
+                    await database.executemany("INSERT INTO chunks VALUES (?, ?, ?)", rows)
+                    await database.commit()
         except sqlite3.Error:
             files.delete_database(self._path)
+
+
+def _checksum(kind: str, content: bytes) -> int:
+    """Another release's values may have other shapes, so they count as damaged too."""
+    return crc32(content, crc32(f"{__version__} {kind}".encode()))
 
 
 def _chunked(kind: str, table: dict[str, Value]) -> Iterator[tuple[str, object]]:

@@ -1,6 +1,7 @@
 """Rebuild a stored source that was edited, damaged, interrupted or written under other rules."""
 
 import copy
+from operator import attrgetter
 
 import msgspec
 
@@ -21,10 +22,11 @@ def recheck(stored: Source, rows: list[bytes], listed_reasons: list[str], gate: 
     """
     source = copy.copy(stored)
     if not source.format_version:
-        source.rejections = list(dict.fromkeys(listed_reasons))
+        source.rejections = list(dict.fromkeys([*listed_reasons, *source.rejections]))
         source.error = source.error and "unreadable"  # The original's can quote a line.
     source.format_version = FORMAT_VERSION
-    episodes = episodes_in(rows)
+    # A line that was doubled or moved must not double or reorder the conversation.
+    episodes = sorted(episodes_in(dict.fromkeys(rows)), key=attrgetter("number"))
     kept = regate(source, episodes, gate)
     made = draft(source, kept)
     stored_ids = [msgspec.json.decode(row, type=_Id).candidate_id for row in rows]

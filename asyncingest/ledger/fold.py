@@ -3,12 +3,12 @@
 import os
 from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
-from operator import attrgetter
 from typing import TYPE_CHECKING
 
 import anyio
 import msgspec
 
+from asyncingest.errors import IngestError
 from asyncingest.ledger import files
 from asyncingest.ledger.cache import Seal
 from asyncingest.ledger.damage import set_aside
@@ -16,15 +16,15 @@ from asyncingest.ledger.disk import write_synced
 from asyncingest.ledger.entries import Span
 from asyncingest.ledger.opening import check_sources
 from asyncingest.ledger.reader import Ledger
-from asyncingest.ledger.records import Articles, Source, rejections_of
+from asyncingest.ledger.records import LEDGER_ORDER, Articles, Source, rejections_of
 from asyncingest.ledger.store import Store
+from asyncingest.stamps import take_stamp
 
 if TYPE_CHECKING:
     from asyncingest.ledger.links import Matcher
 
 _CHUNK_BYTES = 2 << 20
 _CHUNK_ROWS = 4000
-_LEDGER_ORDER = attrgetter("tool", "project_key", "session_hash", "source_key")
 
 
 async def fold(store: Store, wiki_signature: str, load_matcher: Callable[[], "Matcher"]) -> None:
@@ -32,7 +32,7 @@ async def fold(store: Store, wiki_signature: str, load_matcher: Callable[[], "Ma
     await check_sources(store, list(store.unchecked))
     with anyio.CancelScope(shield=True):
         await store.checkpoint()
-    sources = sorted(store.sources.values(), key=_LEDGER_ORDER)
+    sources = sorted(store.sources.values(), key=LEDGER_ORDER)
     if not store.is_changed and wiki_signature == store.wiki_signature:
         if store.settings.write:
             await _replace(store, {files.MANIFEST: _lines(sources)})
@@ -51,6 +51,7 @@ async def fold(store: Store, wiki_signature: str, load_matcher: Callable[[], "Ma
     )
     moved: dict[str, list[Span]] = {}
     with Ledger(store.folder) as ledger:
+        _require_untouched(store)
         contents = {
             files.CANDIDATES: _candidate_lines(store, ledger, sources, iter(endings), moved),
             files.REJECTED: _lines(row for source in sources for row in rejections_of(source)),
@@ -58,6 +59,7 @@ async def fold(store: Store, wiki_signature: str, load_matcher: Callable[[], "Ma
             files.MANIFEST: _lines(sources),
         }
         await _replace(store, contents)
+    store.candidates_stamp = take_stamp(store.folder / files.CANDIDATES)
     for key, spans in moved.items():
         store.holdings[key].spans = spans
     store.partials.delete()
@@ -74,6 +76,7 @@ async def _replace(store: Store, contents: dict[str, Iterator[bytes]]) -> None:
     """Write every file under a temporary name, and only then rename them, in order."""
     for name, chunks in contents.items():
         await write_synced(files.temporary(store.folder / name), "wb", chunks)
+    _require_untouched(store)
     for name in contents:
         written = files.temporary(store.folder / name)
         # No later write can give this mtime, so even an edit in the same tick breaks the seal.
@@ -81,6 +84,16 @@ async def _replace(store: Store, contents: dict[str, Iterator[bytes]]) -> None:
         os.utime(written, ns=(stat.st_atime_ns, stat.st_mtime_ns - 1))
         written.replace(store.folder / name)
     files.sync_folder(store.folder)
+
+
+def _require_untouched(store: Store) -> None:
+    """Text is copied by its offsets, which an editor or a sync tool would have moved."""
+    now, then = take_stamp(store.folder / files.CANDIDATES), store.candidates_stamp
+    if now[:2] != then[:2] or not store.partials.is_as_written():  # A backup may alter the ctime.
+        raise IngestError(
+            "Another program changed the ledger's files during this run. Run again: that "
+            "checks them, and reuses all that was checkpointed."
+        )
 
 
 def _candidate_lines(

@@ -17,6 +17,12 @@ class Header(msgspec.Struct):
     """A hash of each pattern, term and exclusion."""
 
 
+class Versioned(msgspec.Struct):
+    """The one field that every format has. A newer one's others may not fit today's types."""
+
+    format_version: int = 0
+
+
 def require_known_format(version: int) -> None:
     if version > FORMAT_VERSION:
         raise IngestError(
@@ -27,7 +33,9 @@ def require_known_format(version: int) -> None:
 
 def read_header(folder: Path) -> Header | None:
     try:
-        header = msgspec.json.decode((folder / HEADER).read_bytes(), type=Header)
+        content = (folder / HEADER).read_text(encoding="utf-8-sig")
+        require_known_format(msgspec.json.decode(content, type=Versioned).format_version)
+        return msgspec.json.decode(content, type=Header)
     except FileNotFoundError:
         return None
     except (msgspec.MsgspecError, UnicodeError):
@@ -35,8 +43,6 @@ def read_header(folder: Path) -> Header | None:
             f"The ledger's {HEADER} is damaged, so the rules it was written with are unknown. "
             "Delete that file, and run again with your usual configuration."
         ) from None
-    require_known_format(header.format_version)
-    return header
 
 
 def header_for(settings: Settings) -> Header:

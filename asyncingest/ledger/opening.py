@@ -1,6 +1,7 @@
 """Open a ledger for writing, and mend whatever the last run or an edit left."""
 
-from collections import Counter
+import os
+from collections import Counter, deque
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
 from pathlib import Path
@@ -17,11 +18,12 @@ from asyncingest.ledger.header import header_for, read_header, require_guards
 from asyncingest.ledger.lock import write_lock
 from asyncingest.ledger.projects import Exclusions
 from asyncingest.ledger.reader import Ledger
-from asyncingest.ledger.records import Candidate, stand_in
+from asyncingest.ledger.records import Articles
 from asyncingest.ledger.store import Store
 from asyncingest.settings import Settings
 
 MOST_STAGED = 8 << 20
+_OURS = (".gitignore", *files.ALL)
 
 
 @asynccontextmanager
@@ -62,6 +64,7 @@ async def load_store(settings: Settings, rules_digest: str) -> Store:
         store = Store(settings, rules_digest, ledger, cache)
         if store.is_scrubbed:
             _ = store.gate  # A bad rule is refused before the ledger comes to depend on it.
+        _report_damage(store)
         if settings.write:
             _prepare_folder(store)
         _mend(store)
@@ -87,7 +90,7 @@ def _prepare_folder(store: Store) -> None:
     if not (folder / ".gitignore").exists():
         # A folder with folders in it is the user's own, and git must go on seeing the rest.
         is_shared = any(path.is_dir() for path in folder.iterdir())
-        names = [".gitignore", *files.ALL] if is_shared else ["*"]
+        names = [f"/{name}*" for name in _OURS] if is_shared else ["*"]
         files.write_atomically(folder / ".gitignore", "\n".join([*names, ""]).encode())
     if header != store.ledger.header:
         files.write_atomically(folder / files.HEADER, msgspec.json.encode(header) + b"\n")
@@ -96,13 +99,26 @@ def _prepare_folder(store: Store) -> None:
     store.partials.cut_uncommitted()
 
 
-def _mend(store: Store) -> None:
-    for name, count in Counter(name for name, _ in store.ledger.damage).items():
-        log.event("ledger_damaged", "warning", file=name, lines=count, kept_in=files.DAMAGED)
+def _report_damage(store: Store) -> None:
+    """Warn of the lines that cannot be read, and of those that are gone altogether."""
+    if store.is_scrubbed:
+        deque(store.ledger.rows(files.ARTICLE_MAP, Articles), 0)  # Nothing else reads it.
+    damaged = Counter(name for name, _ in store.ledger.damage)
+    lacking: Counter[str] = Counter()
     for key, spans in store.unchecked.items():
-        if key not in store.sources:
-            first = msgspec.json.decode(store.ledger.read(spans[0]), type=Candidate)
-            store.sources[key] = stand_in(first, len(spans))
+        if key in store.sources:
+            lacking[files.CANDIDATES] += max(0, store.sources[key].candidate_count - len(spans))
+        else:
+            lacking[files.MANIFEST] += 1
+    for name in damaged | lacking:
+        missing = max(0, lacking[name] - damaged[name])
+        fields = {"file": name, "lines": damaged[name], "missing": missing}
+        log.event("ledger_damaged", "warning", **fields, kept_in=files.DAMAGED)
+
+
+def _mend(store: Store) -> None:
+    for key in store.unchecked.keys() - store.sources.keys():
+        store.sources[key] = store.ledger.stand_in(store.unchecked[key])
     excluded = Exclusions(store.settings.exclude_project).keys
     if excluded or store.forgotten.marks:
         for source in list(store.sources.values()):
@@ -111,5 +127,7 @@ def _mend(store: Store) -> None:
 
 
 def _remove_temporaries(folder: Path) -> None:
-    for name in (".gitignore", *files.ALL):
-        files.temporary(folder / name).unlink(missing_ok=True)
+    """Also those that a killed run left, whether ours or the original's."""
+    for name in os.listdir(folder):
+        if name.startswith(_OURS) and name.endswith(".tmp"):
+            (folder / name).unlink()

@@ -9,6 +9,7 @@ from asyncingest.ledger import files
 from asyncingest.ledger.disk import write_synced
 from asyncingest.ledger.entries import Span
 from asyncingest.ledger.records import Commit, Source, rejections_of
+from asyncingest.stamps import take_stamp
 
 _encoder = msgspec.json.Encoder()
 
@@ -27,6 +28,9 @@ class Partials:
     @property
     def staged_size(self) -> int:
         return sum(map(len, self._staged.values()))
+
+    def is_as_written(self) -> bool:
+        return all(take_stamp(self._folder / name)[0] == end for name, end in self._ends.items())
 
     def cut_uncommitted(self) -> None:
         for name, end in self._ends.items():

@@ -4,6 +4,7 @@ import os
 from codecs import BOM_UTF8
 from collections import defaultdict
 from collections.abc import Collection, Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import BinaryIO, Self, TypeVar
 
@@ -12,8 +13,9 @@ import msgspec
 from asyncingest.errors import IngestError
 from asyncingest.ledger import files
 from asyncingest.ledger.entries import Span
-from asyncingest.ledger.header import read_header, require_known_format
+from asyncingest.ledger.header import Versioned, read_header, require_known_format
 from asyncingest.ledger.records import Candidate, Commit, Rejection, Source, stand_in
+from asyncingest.sources.jsonl import DECODE_ERRORS, repaired
 from asyncingest.stamps import Stamp, stamp_of, take_stamp
 
 Row = TypeVar("Row")
@@ -34,10 +36,6 @@ class _Owned(Candidate, kw_only=True, gc=False):
     commit: int = 0
 
 
-class _Versioned(msgspec.Struct):
-    format_version: int = 0
-
-
 class Ledger:
     """One consistent state of a ledger, whatever a writer does after it is opened."""
 
@@ -51,6 +49,8 @@ class Ledger:
         """Where the last committed row that was met ends, in each partial file."""
         self.stamps: dict[str, Stamp] = {}
         self._files: dict[str, BinaryIO] = {}
+        self._ends: dict[str, int] = {}
+        self._repaired: set[Span] = set()
         # Each state that a writer passes through is a whole ledger, since a kill can leave any.
         # So it is enough that all files were in place at one moment, and readers need no lock.
         while not self._open_files():
@@ -94,28 +94,34 @@ class Ledger:
                 yield from map(self.read, spans)
 
     def rejections(self) -> Iterator[Rejection]:
+        """Stream every rejection on disk. Until a run finishes, some may be of replaced rows."""
         yield from (row for row, _ in self.rows(files.REJECTED, Rejection))
         for row, span in self.rows(files.PARTIAL_REJECTED, Rejection):
             self._note_committed(span)
             yield row
 
     @property
+    def is_unfinished(self) -> bool:
+        """A run is under way or was interrupted, so the final files are not the whole ledger."""
+        return self.stamps[files.PARTIAL_MANIFEST][0] > 0
+
+    @property
     def cursor(self) -> str:
         """Names this state, for `changes_since`."""
-        sizes = (self._size(files.PARTIAL_MANIFEST), self._size(files.PARTIAL_CANDIDATES))
+        sizes = self._ends[files.PARTIAL_MANIFEST], self._ends[files.PARTIAL_CANDIDATES]
         return msgspec.json.encode((self._base, *sizes)).decode()
 
     def changes_since(self, cursor: str) -> dict[str, list[bytes]] | None:
         """Return the candidates of each source that changed, or None if any may have."""
         base, manifest_at, candidates_at = msgspec.json.decode(cursor)
-        if tuple(base) != self._base or manifest_at > self._size(files.PARTIAL_MANIFEST):
+        if tuple(base) != self._base or manifest_at > self._ends[files.PARTIAL_MANIFEST]:
             return None
         changes: dict[str, list[bytes]] = {}
-        if manifest_at and self.read((files.PARTIAL_MANIFEST, manifest_at - 1, 1)) != b"\n":
-            return None  # The cursor fell inside a row that was being written.
-        commits = list(self._commits(manifest_at, candidates_at))
+        commits = self._commits(manifest_at, candidates_at)
         if any(row.action == "put" and len(at) != row.candidate_count for row, at in commits):
-            commits = list(self._commits(manifest_at, 0))  # It fell inside a checkpoint.
+            commits = self._commits(manifest_at, 0)  # The cursor fell inside a checkpoint.
+        if any(name in files.PARTIALS for name, _ in self.damage):
+            return None
         for row, spans in commits:
             if not row.commit:
                 return None
@@ -126,27 +132,32 @@ class Ledger:
 
     def read(self, span: Span) -> bytes:
         name, offset, length = span
-        return os.pread(self._files[name].fileno(), length, offset)
+        content = os.pread(self._files[name].fileno(), length, offset)
+        return bytes(repaired(content)) if span in self._repaired else content
 
     def rows(self, name: str, kind: type[Row], offset: int = 0) -> Iterator[tuple[Row, Span]]:
         """Stream the valid rows of one file, and note the other lines in `damage`."""
         if name not in self._files:
             return
-        file, end = self._files[name], self._size(name)
+        file, end = self._files[name], self._ends[name]
         decode = msgspec.json.Decoder(kind).decode
         file.seek(offset)
         if not offset and file.read(len(BOM_UTF8)) == BOM_UTF8:
             offset = len(BOM_UTF8)
         file.seek(offset)
         for number, line in enumerate(file, 1):
-            if name in files.PARTIALS and (offset + len(line) > end or line[-1:] != b"\n"):
-                break  # Not committed when we opened the ledger.
-            try:
-                yield decode(line), (name, offset, len(line))
-            except (msgspec.MsgspecError, UnicodeError, RecursionError):
-                if line.strip():
-                    self._note_damage(Damage(name, number, line))
+            if offset >= end:
+                break
+            span = name, offset, len(line)
             offset += len(line)
+            try:
+                row = decode(line)
+            except DECODE_ERRORS:
+                if not self._repair(span, line, kind):
+                    self._note_damage(Damage(name, number, line))
+                    continue
+                row = decode(self.read(span))
+            yield row, span
 
     def final_spans(self) -> dict[str, list[Span]]:
         """Find each source's lines in ``candidates.jsonl``."""
@@ -154,6 +165,10 @@ class Ledger:
         for row, span in self.rows(files.CANDIDATES, Candidate):
             spans[row.source_key].append(span)
         return dict(spans)
+
+    def stand_in(self, spans: list[Span]) -> Source:
+        """Make a manifest row for candidates whose own row is lost."""
+        return stand_in(msgspec.json.decode(self.read(spans[0]), type=Candidate), len(spans))
 
     def replay(
         self, spans: dict[str, list[Span]]
@@ -183,31 +198,42 @@ class Ledger:
 
     def _commits(
         self, manifest_at: int = 0, candidates_at: int = 0
-    ) -> Iterator[tuple[Commit, list[Span]]]:
+    ) -> list[tuple[Commit, list[Span]]]:
         spans = defaultdict(list)
         for candidate, span in self.rows(files.PARTIAL_CANDIDATES, _Owned, candidates_at):
             spans[candidate.source_key, candidate.commit].append(span)
+        commits = []
         for row, span in self.rows(files.PARTIAL_MANIFEST, Commit, manifest_at):
             own = spans.pop((row.source_key, row.commit), [])
             self._note_committed(span, *own[-1:])
-            yield row, own
+            commits.append((row, own))
         if any(name == files.PARTIAL_MANIFEST for name, _ in self.damage):
-            for own in spans.values():  # A damaged line may have been their commit.
+            # A damaged line may have been their commit, which later ones still override.
+            for (_, number), own in spans.items():
                 self._note_committed(own[-1])
-                first = msgspec.json.decode(self.read(own[0]), type=_Owned)
-                yield msgspec.convert(stand_in(first, len(own)), Commit, from_attributes=True), own
+                row = msgspec.convert(self.stand_in(own), Commit, from_attributes=True)
+                row.commit = number
+                commits.append((row, own))
+            commits.sort(key=lambda commit: commit[0].commit)
+        return commits
+
+    def _repair(self, span: Span, line: bytes, kind: type) -> bool:
+        """The original cut its texts in UTF-16, and so could leave half of a character."""
+        with suppress(*DECODE_ERRORS):
+            if len(mended := repaired(line)) == len(line):
+                msgspec.json.decode(mended, type=kind)
+                self._repaired.add(span)
+        return span in self._repaired
 
     def _note_committed(self, *spans: Span) -> None:
         for name, offset, length in spans:
             self.committed[name] = max(self.committed[name], offset + length)
 
     def _note_damage(self, damage: Damage) -> None:
-        try:  # A row of a newer format may not fit today's types.
-            version = msgspec.json.decode(damage.content, type=_Versioned).format_version
-        except (msgspec.MsgspecError, UnicodeError, RecursionError):
-            version = 0
-        require_known_format(version)
-        self.damage[damage.file, damage.line] = damage
+        with suppress(*DECODE_ERRORS):
+            require_known_format(msgspec.json.decode(damage.content, type=Versioned).format_version)
+        if damage.content.strip():
+            self.damage[damage.file, damage.line] = damage
 
     def _open_files(self) -> bool:
         names = (*files.PARTIALS, *_FINALS)
@@ -217,10 +243,18 @@ class Ledger:
                 self.stamps[name] = stamp_of(os.fstat(self._files[name].fileno()))
             except (FileNotFoundError, NotADirectoryError):
                 self.stamps[name] = 0, 0, 0, 0
+            size = self.stamps[name][0]
+            self._ends[name] = self._whole_lines(name, size) if name in files.PARTIALS else size
         return all(take_stamp(self.folder / name)[3] == self.stamps[name][3] for name in names)
 
-    def _size(self, name: str) -> int:
-        return self.stamps[name][0]
+    def _whole_lines(self, name: str, size: int) -> int:
+        """Return where the last whole line ends. The next writer writes over what follows."""
+        while size:
+            start = max(0, size - _BUFFER)
+            if end := self.read((name, start, size - start)).rfind(b"\n") + 1:
+                return start + end
+            size = start
+        return 0
 
     @property
     def _base(self) -> Stamp:

@@ -1,5 +1,6 @@
 """The rows of the ledger's files."""
 
+from operator import attrgetter
 from typing import Literal
 
 import msgspec
@@ -15,6 +16,8 @@ UNAVAILABLE = "malformed_or_unavailable_source"
 FILTERED = "internal_transcript_filtered"
 TOO_SHORT = "no_reusable_technical_knowledge"
 GONE = "source_not_scanned_this_run"
+
+LEDGER_ORDER = attrgetter("tool", "project_key", "session_hash", "source_key")
 
 ParseStatus = Literal["processed", "unchanged", "skipped", "failed"]
 
@@ -64,6 +67,15 @@ class Source(msgspec.Struct, gc=False):
         # A prompt history is identified by its path, which a backup does not keep.
         name = "" if self.record_type == "prompt-history" else self.session_hash
         return f"{self.tool} {self.record_type} {name}"
+
+    @property
+    def beginning(self) -> str:
+        return f"{self.tool} {self.project_key} {self.created_at}"
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        """What a writer finds it by. Without a place, as the original left it, it needs more."""
+        return self.session, *(self.places or (self.content_hash, self.beginning))
 
     @property
     def proper_key(self) -> str:

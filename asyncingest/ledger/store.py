@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from asyncingest.conversation import now
 from asyncingest.ledger import files
-from asyncingest.ledger.cache import Cache, Totals, Visit
+from asyncingest.ledger.cache import Cache, Seal, Totals, Visit
 from asyncingest.ledger.entries import Card, Draft, Holding, Span
 from asyncingest.ledger.forgotten import read_forgotten
 from asyncingest.ledger.partials import Partials
@@ -40,40 +40,51 @@ class Store:
         self.cache = cache
         self.run_at = now()
         self.forgotten = read_forgotten(self.folder)
-        self.visits = cache.visits()
+        self.purged_keys: set[str] = set()
+        self.candidates_stamp = ledger.stamps[files.CANDIDATES]
+        """Of the file that the spans point into."""
+
+        seal = cache.seal()
+        # Other rules may recognise what these passed by, so they look at everything again.
+        self.visits = {} if seal and seal.rules_digest != digest else cache.visits()
         """By the hash of the origin's path."""
         self._new_visits: dict[str, Visit] = {}
 
-        seal = cache.seal()
-        if seal and (seal.rules_digest, seal.stamps) != (digest, self.stamps()):
+        self.unchecked: dict[str, list[Span]] = {}
+        """The candidates that are not known to pass today's gate."""
+        self.sources: dict[str, Source] = {}
+        if not (seal and self._load_sealed(seal)):
             seal = None
-        is_interrupted = ledger.stamps[files.PARTIAL_MANIFEST][0] > 0
+            self._load({}, ledger.final_spans())
         self.totals = seal.totals if seal else Totals()
         self.wiki_signature = seal.wiki_signature if seal else ""
-        self.passed_over = seal.passed_over if seal and not is_interrupted else {}
+        self.passed_over = seal.passed_over if seal and not ledger.is_unfinished else {}
         """The session of each source key that was read and rightly has no row."""
-        self.is_changed = is_interrupted or not seal
+        self.is_changed = ledger.is_unfinished or not seal
         """The final files need more than a new manifest."""
         self.is_scrubbed = not seal
         """Text may have been removed for privacy, so no copy of it may outlive the next fold."""
-        self.purged_keys: set[str] = set()
 
-        self.unchecked: dict[str, list[Span]] = {}
-        """The candidates that are not known to pass today's gate."""
-        if not self.is_changed:
-            self.sources, _ = ledger.replay({})
-        else:
-            self.holdings = cache.holdings() if seal else {}
-            known = {key: holding.spans for key, holding in self.holdings.items()}
-            self.sources, spans = ledger.replay(dict(known) if seal else ledger.final_spans())
-            self.holdings = {k: self.holdings[k] for k in known if spans.get(k) is known[k]}
-            for key in sorted((self.sources.keys() | spans.keys()) - self.holdings.keys()):
-                self.unchecked[key] = spans.get(key, [])
-        self.listed_reasons: dict[str, list[str]] = {}
-        """What the files of rejections say, where rows have to be checked against them."""
+        self._listed_reasons: dict[str, list[str]] = {}
         for row in ledger.rejections() if self.is_changed else ():
-            self.listed_reasons.setdefault(row.source_key, []).append(row.reason)
+            self._listed_reasons.setdefault(row.source_key, []).append(row.reason)
         self.partials = Partials(self.folder, ledger.committed)
+
+    def _load_sealed(self, seal: Seal) -> bool:
+        """Load the rows without reading the final candidates. Tell whether *seal* holds."""
+        if (seal.rules_digest, seal.stamps) != (self.rules_digest, self.stamps()):
+            return False
+        if self.ledger.is_unfinished:
+            self._load(self.holdings, {key: held.spans for key, held in self.holdings.items()})
+        else:
+            self.sources, _ = self.ledger.replay({})
+        return not self.ledger.damage  # A failing disk changes bytes and no stamp.
+
+    def _load(self, trusted: dict[str, Holding], final_spans: dict[str, list[Span]]) -> None:
+        self.sources, spans = self.ledger.replay(final_spans)
+        self.holdings = {k: held for k, held in trusted.items() if spans.get(k) is held.spans}
+        rest = (self.sources.keys() | spans.keys()) - self.holdings.keys()
+        self.unchecked = {key: spans.get(key, []) for key in sorted(rest)}
 
     @cached_property
     def holdings(self) -> dict[str, Holding]:
@@ -94,7 +105,7 @@ class Store:
         return bool(row and row.parse_status != "failed" and row.rules_digest == self.rules_digest)
 
     def find(self, name: str) -> list[Source]:
-        """Return the rows at the place, or of the `Source.session`, called *name*."""
+        """Return the rows that have *name* among their `Source.names`."""
         return [self.sources[key] for key in self._index.get(name, ())]
 
     def put(self, draft: Draft, replaces: Iterable[str] = ()) -> None:
@@ -149,7 +160,7 @@ class Store:
         from asyncingest.ledger.checks import recheck
 
         rows, key = list(map(self.ledger.read, spans)), source.source_key
-        draft = recheck(source, rows, self.listed_reasons.pop(key, []), self.gate)
+        draft = recheck(source, rows, self._listed_reasons.pop(key, []), self.gate)
         bodies = [row[:-1] for row in draft.rows]
         is_same = len(rows) == len(bodies) and all(map(bytes.startswith, rows, bodies))
         if is_same and draft.source == source:
@@ -171,12 +182,12 @@ class Store:
     def _index(self) -> dict[str, list[str]]:
         index: dict[str, list[str]] = {}
         for key, source in self.sources.items():
-            for name in (source.session, *source.places):
+            for name in source.names:
                 index.setdefault(name, []).append(key)
         return index
 
     def _add(self, source: Source) -> None:
-        for name in (source.session, *source.places):
+        for name in source.names:
             self._index.setdefault(name, []).append(source.source_key)
         self.sources[source.source_key] = source
 
@@ -188,7 +199,7 @@ class Store:
         self.unchecked.pop(key, None)
 
     def _unlist(self, source: Source) -> None:
-        for name in (source.session, *source.places):
+        for name in source.names:
             self._index[name].remove(source.source_key)
             if not self._index[name]:
                 del self._index[name]
