@@ -33,7 +33,7 @@ _hushed: tuple[str, ...] = ()
 
 
 def configure(settings: Settings) -> None:
-    """Take over stderr. Until then events follow the program's own structlog setup."""
+    """Take over stderr. Until then events follow the program's setup of structlog or logging."""
     global _settings, _is_terminal
     if settings.log_file:
         try:
@@ -123,8 +123,11 @@ def _logger() -> Any:
     with _without_rich():
         import structlog  # Slow to import, and most commands log nothing.
 
-    if _settings is None:
+    if _settings is None and structlog.is_configured():
         return structlog.get_logger("asyncingest", run_id=RUN_ID)
+    if _settings is None:  # structlog's own default would print to the program's stdout.
+        as_text = structlog.processors.KeyValueRenderer(key_order=["event"])
+        return structlog.wrap_logger(logging.getLogger("asyncingest"), [as_text], run_id=RUN_ID)
     return structlog.wrap_logger(
         structlog.ReturnLogger(),
         processors=[structlog.processors.add_log_level, _write],

@@ -14,12 +14,11 @@ from asyncingest.settings import Settings
 @options.value(
     "--rescan-every",
     "SECONDS",
-    "Poll Hindsight and look for missed changes this often, at most.  [default: 30]",
+    "Poll Hindsight and look for missed changes this often.  [default: 30 or more]",
     type=click.FloatRange(0.1, 86_400),
-    default=30,
 )
 @options.with_settings
-def command(settings: Settings, as_json: bool, rescan_every: float) -> None:
+def command(settings: Settings, as_json: bool, rescan_every: float | None) -> None:
     """Ingest, and then keep the ledger current as sessions grow. Needs --write.
 
     Other commands work while it runs. Stop it with Ctrl-C or SIGTERM.

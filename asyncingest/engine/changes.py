@@ -25,12 +25,12 @@ _QUIET_MS = 100
 _LONGEST_BURST_MS = 300
 _SECOND_LOOK_SECONDS = 1
 _IDLE_SHARE = 0.003
-_LONGEST_PAUSE = 20
+_SHORTEST_PAUSE, _LONGEST_PAUSE = 30, 600
 
 
-def pause_after(cost: float, least: float) -> float:
+def pause_after(cost: float, chosen: float | None) -> float:
     """Space out a routine task that took *cost* seconds, so that it takes little of a core."""
-    return min(max(least, cost / _IDLE_SHARE), least * _LONGEST_PAUSE)
+    return chosen or min(max(_SHORTEST_PAUSE, cost / _IDLE_SHARE), _LONGEST_PAUSE)
 
 
 def lists_recent(origin: Origin) -> bool:
@@ -159,7 +159,11 @@ class Servers:
     """Stamps each server by what it lists, outside the lock: a slow one holds up nothing else."""
 
     def __init__(
-        self, tasks: TaskGroup, settings: Settings, seconds: float, on_change: Callable[[], None]
+        self,
+        tasks: TaskGroup,
+        settings: Settings,
+        seconds: float | None,
+        on_change: Callable[[], None],
     ) -> None:
         self._tasks, self._settings, self._seconds = tasks, settings, seconds
         self._on_change = on_change
@@ -179,13 +183,16 @@ class Servers:
         return origins, tools
 
     async def _poll(self, server: Origin) -> None:
+        cost = 0.0
         while True:
             started = time.thread_time()
             stamped = await _stamped(server, self._settings)
             if stamped != self._polled[server.path]:
                 self._polled[server.path] = stamped
                 self._on_change()
-            await anyio.sleep(pause_after(time.thread_time() - started, self._seconds))
+            # The lesser of two, as either may include other work that was done meanwhile.
+            earlier, cost = cost, time.thread_time() - started
+            await anyio.sleep(pause_after(min(earlier, cost), self._seconds))
 
 
 def _is_url(path: str) -> bool:

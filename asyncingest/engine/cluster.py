@@ -53,25 +53,28 @@ async def cluster(recipe: Recipe, address: str) -> AsyncIterator[Runner]:
     except ImportError:
         raise IngestError("--scheduler needs Dask: pip install 'asyncingest[dask]'.") from None
     dask: Any = distributed  # Its client is untyped.
+    client = None
     try:
-        with anyio.fail_after(2 * CONNECT_SECONDS):
-            client = await dask.Client(
+        try:
+            client = dask.Client(
                 address,
                 timeout=CONNECT_SECONDS,
                 asynchronous=True,
                 set_as_default=False,
                 direct_to_workers=False,
             )
-    except Exception:  # Whatever answered there, if anything, was no scheduler.
-        raise IngestError(_UNREACHABLE) from None
-    try:
+            with anyio.fail_after(2 * CONNECT_SECONDS):
+                await client
+        except Exception:  # Whatever answered there, if anything, was no scheduler.
+            raise IngestError(_UNREACHABLE) from None
         client.unsubscribe_topic("print")  # Other users' tasks must not write to our stdout.
         runner = _Remote(dask, client, recipe)
         await runner.check_workers()
         yield runner
     finally:
-        with anyio.move_on_after(1, shield=True):
-            await client.close()
+        if client:
+            with anyio.move_on_after(1, shield=True), suppress(OSError):
+                await client.close()
 
 
 class _Remote:
@@ -117,9 +120,9 @@ class _Remote:
             arguments = __version__, self._recipe, pickle.dumps(jobs)
             future = self._client.submit(self._task, *arguments, pure=False)
             while not future.done():
-                try:
-                    await self._dask.wait(future, timeout=_CHECK_SECONDS)
-                except TimeoutError:
+                with anyio.move_on_after(_CHECK_SECONDS) as waiting:
+                    await future.exception()
+                if waiting.cancelled_caught:
                     await self._require_workers()
             reply = await future
         except self._lost:
@@ -132,7 +135,7 @@ class _Remote:
         return outcomes
 
     async def _require_workers(self) -> None:
-        with suppress(TimeoutError), anyio.fail_after(WORKERLESS_SECONDS):
+        with anyio.move_on_after(WORKERLESS_SECONDS):
             while not await self._client.nthreads():  # noqa: ASYNC110 - it sends no event.
                 await anyio.sleep(0.1)
             return

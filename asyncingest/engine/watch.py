@@ -37,7 +37,7 @@ _EXIT_WAIT_SECONDS = 1
 async def watch(
     settings: Settings,
     until: Callable[[], Awaitable[object]],
-    rescan_every: float,
+    rescan_every: float | None = None,
     progress: Progress | None = None,
 ) -> Summary | None:
     """Follow the sources until *until* returns, then write the final files.
@@ -65,7 +65,7 @@ async def watch(
 
 class _Watch:
     def __init__(
-        self, settings: Settings, rescan_every: float, progress: Progress, tasks: TaskGroup
+        self, settings: Settings, rescan_every: float | None, progress: Progress, tasks: TaskGroup
     ) -> None:
         self._recipe = recipe_for(settings)
         self.ledger = SharedLedger(settings, self._recipe.rules_digest)
@@ -119,13 +119,16 @@ class _Watch:
         self._rescan_due, self._postponements_left = 0, 0
         self._wake.set()
 
+    def _next_time(self, cost: float) -> float:
+        return anyio.current_time() + pause_after(cost, self._rescan_every)
+
     async def _catch_up(self) -> None:
         self._rescan_due = math.inf
         async with self.ledger.held() as store:
             await self._read_everything(store)
             await self._fold(store)
         self._has_caught_up = True
-        self._rescan_due = min(self._rescan_due, anyio.current_time() + self._rescan_every)
+        self._rescan_due = min(self._rescan_due, self._next_time(0))
         # Those options are for the backlog. One change is read soonest in this process.
         self.ledger.settings = msgspec.structs.replace(
             self.ledger.settings, workers=None, scheduler=None, rehash=False
@@ -146,7 +149,7 @@ class _Watch:
             log.event("changes_read", sources=progress.sources, seconds=seconds)
             self._keys_met.update(writer.seen)
             self._unfolded += progress.sources
-            self._fold_due = max(self._fold_due, anyio.current_time() + self._rescan_every)
+            self._fold_due = max(self._fold_due, self._next_time(0))
             if writer.has_released:
                 self._rescan_now()
             if self._is_fold_paid_for(store):
@@ -155,7 +158,7 @@ class _Watch:
     def _is_fold_paid_for(self, store: Store) -> bool:
         """A fold rewrites everything. Spread over this many changes, that is a constant cost."""
         most_bytes = max(_LEAST_FOLD_BYTES, take_stamp(store.folder / CANDIDATES)[0])
-        most_changes = max(_LEAST_FOLD_CHANGES, len(store.sources))
+        most_changes = max(_LEAST_FOLD_CHANGES, len(store.sources) // 2)
         return store.partials.size > most_bytes or self._unfolded > most_changes
 
     async def _rescan_unless_busy(self) -> None:
@@ -167,8 +170,7 @@ class _Watch:
             with anyio.CancelScope() as self._rescan:
                 await self._read_everything(store)
             if self._rescan_due:  # Otherwise another has been called for meanwhile.
-                pause = pause_after(time.process_time() - started, self._rescan_every)
-                self._rescan_due = anyio.current_time() + pause
+                self._rescan_due = self._next_time(time.process_time() - started)
                 was_postponed = self._rescan.cancelled_caught
                 left = self._postponements_left - 1 if was_postponed else _MOST_POSTPONEMENTS
                 self._postponements_left = left
@@ -197,5 +199,5 @@ class _Watch:
         _ = store.holdings, store.gate, store.find("")  # Or the next change would wait for them.
         seconds = time.perf_counter() - started
         self._unfolded, self._keys_met = 0, self._keys_met & store.sources.keys()
-        self._fold_due = anyio.current_time() + pause_after(seconds, self._rescan_every)
+        self._fold_due = self._next_time(seconds)
         log.event("ledger_folded", seconds=round(seconds, 3))
