@@ -14,7 +14,9 @@ from asyncingest.settings import Settings
 def command(settings: Settings, as_json: bool) -> None:
     """Serve search, show and status to an agent: MCP over standard input and output."""
     if not find_spec("mcp"):
-        raise IngestError("The MCP SDK is not installed. Run `pip install 'asyncingest[mcp]'`.")
+        raise IngestError(
+            "The MCP SDK is missing. In your clone of asyncingest, run `pip install '.[mcp]'`."
+        )
     from asyncingest.search.server import server_for
 
     server_for(settings).run("stdio")

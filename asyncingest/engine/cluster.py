@@ -19,10 +19,14 @@ from asyncingest.engine.runners import Runner, one_by_one
 from asyncingest.engine.step import Step
 from asyncingest.errors import IngestError
 
+Reply = bytes | str | None
+"""A worker's outcomes, the class of its failure, or its refusal."""
+
 CONNECT_SECONDS = 5
 WORKERLESS_SECONDS = 60
-_CHECK_SECONDS = 2
+CHECK_SECONDS = 2
 
+_NO_DASK = "--scheduler needs Dask. In your clone of asyncingest, run `pip install '.[dask]'`."
 _UNREACHABLE = (
     "Cannot reach the Dask scheduler. The last checkpoint is intact. Check that it is running "
     "and that --scheduler is its address, like tcp://host:8786, or leave --scheduler out."
@@ -35,6 +39,10 @@ _REFUSED = (
     "A Dask worker is refused: it has other rules, another version of asyncingest, or none. "
     f"Install asyncingest {__version__} and the same source plugins on every worker, restart "
     "them, and run again."
+)
+_FAILED = (
+    "A Dask worker could not run its task ({}). The last checkpoint is intact. Check that it has "
+    "this machine's versions of Python and Dask, and see its log, or leave --scheduler out."
 )
 _OTHER_FILES = (
     "A Dask worker does not see a file that is here. Mount the sources at the same path on "
@@ -51,7 +59,7 @@ async def cluster(recipe: Recipe, address: str) -> AsyncIterator[Runner]:
     try:
         import distributed
     except ImportError:
-        raise IngestError("--scheduler needs Dask: pip install 'asyncingest[dask]'.") from None
+        raise IngestError(_NO_DASK) from None
     dask: Any = distributed  # Its client is untyped.
     client = None
     try:
@@ -104,8 +112,8 @@ class _Remote:
             arguments = __version__, self._recipe, pickle.dumps([])
             with anyio.move_on_after(CONNECT_SECONDS):
                 replies = await self._client.run(self._task, *arguments, on_error="ignore")
-                if None in replies.values():
-                    raise IngestError(_REFUSED)
+                for reply in replies.values():
+                    _outcomes(reply)
         except self._lost:
             raise IngestError(_UNREACHABLE) from None
 
@@ -118,28 +126,46 @@ class _Remote:
     async def _submit(self, jobs: list[Job]) -> list[Outcome]:
         try:
             arguments = __version__, self._recipe, pickle.dumps(jobs)
-            future = self._client.submit(self._task, *arguments, pure=False)
-            while not future.done():
-                with anyio.move_on_after(_CHECK_SECONDS) as waiting:
-                    await future.exception()
-                if waiting.cancelled_caught:
-                    await self._require_workers()
-            reply = await future
+            reply = await self._reply(self._client.submit(self._task, *arguments, pure=False))
         except self._lost:
             raise IngestError(_UNREACHABLE) from None
-        if reply is None:
-            raise IngestError(_REFUSED)
-        outcomes = msgspec.msgpack.decode(reply, type=list[Outcome])
+        outcomes = _outcomes(reply)
         if any(map(_is_unseen, jobs, outcomes)):
             raise IngestError(_OTHER_FILES)
         return outcomes
 
+    async def _reply(self, future: Any) -> Reply:
+        """Wait for *future*, but only for as long as it can still finish."""
+        has_erred = False
+        while True:
+            with anyio.move_on_after(CHECK_SECONDS):
+                error = await future.exception()
+                break
+            # Dask's client drops a failure whose traceback it cannot load, and goes on waiting.
+            if has_erred:
+                return "an error that Dask did not deliver"
+            await self._require_workers()
+            states = await self._client.scheduler.get_task_status(keys=[future.key])
+            has_erred = "erred" in states.values()
+        if error and not isinstance(error, self._dask.KilledWorker):
+            return type(error).__name__
+        reply: Reply = await future
+        return reply
+
     async def _require_workers(self) -> None:
+        problem = _UNREACHABLE
         with anyio.move_on_after(WORKERLESS_SECONDS):
-            while not await self._client.nthreads():  # noqa: ASYNC110 - it sends no event.
+            while not await self._client.nthreads():
+                problem = _NO_WORKERS
                 await anyio.sleep(0.1)
             return
-        raise IngestError(_NO_WORKERS)
+        raise IngestError(problem)
+
+
+def _outcomes(reply: Reply) -> list[Outcome]:
+    if not isinstance(reply, bytes):
+        raise IngestError(_FAILED.format(reply) if reply else _REFUSED)
+    return msgspec.msgpack.decode(reply, type=list[Outcome])
 
 
 def _is_unseen(job: Job, outcome: Outcome) -> bool:
@@ -147,17 +173,20 @@ def _is_unseen(job: Job, outcome: Outcome) -> bool:
     return not (outcome.source_key or outcome.error) and os.path.exists(job.item.path)
 
 
-def _task() -> Callable[[str, bytes, bytes], bytes | None]:
+def _task() -> Callable[[str, bytes, bytes], Reply]:
     # A nested function travels as code. So the scheduler needs no asyncingest, and a worker
     # with none, or with another release, can still say so.
-    def asyncingest_step(version: str, recipe: bytes, jobs: bytes) -> bytes | None:
+    def asyncingest_step(version: str, recipe: bytes, jobs: bytes) -> Reply:
         try:
             import asyncingest.engine.cluster
+
+            if asyncingest.__version__ != version:
+                return None
+            return asyncingest.engine.cluster.serve(recipe, jobs)
         except ImportError:
             return None
-        if asyncingest.__version__ != version:
-            return None
-        return asyncingest.engine.cluster.serve(recipe, jobs)
+        except BaseException as error:  # Dask would log and send its text, which may be ungated.
+            return type(error).__name__
 
     return asyncingest_step
 

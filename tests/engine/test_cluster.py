@@ -2,23 +2,26 @@
 
 import json
 import os
+import pickle
 import shutil
 import signal
 import socket
 import subprocess
 import sys
 import zipfile
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
+from subprocess import PIPE
 
 import anyio
+import msgspec
 import psutil
 import pytest
 
 import asyncingest
 from asyncingest.engine import cluster
 from asyncingest.errors import IngestError
-from tests.engine.waiting import eventually
+from tests.engine.waiting import eventually, running
 from tests.support import ANSWER, ASK, COMMAND, ROOT, cli, rows, write_session
 
 pytest.importorskip("distributed")
@@ -38,13 +41,16 @@ def recorded(item):
         print(item.path, file=file)
     if item.path.endswith("fatal.jsonl"):
         os._exit(1)
+    if item.path.endswith("raising.jsonl"):
+        raise SystemExit(open(item.path).read())
     if item.path.endswith("slow.jsonl") and not os.path.islink(f"{here}/stuck"):
         os.symlink(str(os.getpid()), f"{here}/stuck")
         time.sleep(600)
     return read(item)
 
-reading.read = recorded
-step.take_stamp = lambda path: take_stamp(path.replace("unmounted.jsonl", "absent"))
+def dask_setup(worker):  # Dask runs the module itself twice.
+    reading.read = recorded
+    step.take_stamp = lambda path: take_stamp(path.replace("unmounted.jsonl", "absent"))
 """
 
 
@@ -56,19 +62,12 @@ def dask(folder, *arguments, code=ROOT):
         "DASK_TEMPORARY_DIRECTORY": str(folder),
         "PYTHONPATH": str(code),
     }
-    process = subprocess.Popen(
-        [sys.executable, "-m", "dask", *map(str, arguments), *LOOPBACK],
-        cwd=folder,
-        env=environment,
-        stderr=subprocess.DEVNULL,
-        start_new_session=True,
-    )
-    try:
+    command = sys.executable, "-m", "dask", *arguments, *LOOPBACK
+    with (
+        (folder / "dask.log").open("a") as log,
+        running(*command, cwd=folder, env=environment, stderr=log) as process,
+    ):
         yield process
-    finally:
-        with suppress(ProcessLookupError):
-            os.killpg(process.pid, signal.SIGKILL)
-        process.wait()
 
 
 class Cluster:
@@ -139,8 +138,7 @@ def failure(done):
 
 def test_candidates_equal_a_local_run_also_when_a_worker_is_killed(pair, home):
     write_session(home, "slow")
-    command = [*COMMAND, *map(str, options(home, pair))]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as run:
+    with running(*COMMAND, *options(home, pair), stdout=PIPE, stderr=PIPE) as run:
         eventually((pair.folder / "stuck").is_symlink)
         os.kill(int(os.readlink(pair.folder / "stuck")), signal.SIGKILL)
         output, log = run.communicate(timeout=120)
@@ -157,7 +155,8 @@ def test_the_client_listens_nowhere_and_reaches_only_the_scheduler(pair, home):
         "kinds = 'socket.connect', 'socket.bind', 'socket.sendto'\n"
         "sys.addaudithook(lambda e, a: e in kinds and print(e, *a[1], file=used)); main()"
     )
-    subprocess.run([sys.executable, "-c", program, *map(str, options(home, pair))], check=True)
+    with running(sys.executable, "-c", program, *options(home, pair)) as run:
+        assert run.wait(timeout=120) == 0
     used = set(Path("sockets").read_text().splitlines())
     assert used == {f"socket.connect 127.0.0.1 {pair.address.rpartition(':')[2]}"}
     assert candidates() == local_candidates("--home", home)
@@ -187,6 +186,29 @@ def test_a_file_that_workers_cannot_see_does_not_pass_for_gone(pair, home):
     assert "same path" in failure(cli(*options(home, pair)))
 
 
+def test_a_workers_exception_stops_the_run_and_its_text_stays_there(pair, home):
+    write_session(home, "raising", "A zanzibarian question.")
+    done = cli(*options(home, pair))
+    assert "could not run its task (SystemExit)" in failure(done)
+    assert "zanzibarian" not in done.stderr + (pair.folder / "dask.log").read_text()
+
+
+@pytest.mark.anyio
+@pytest.mark.parametrize("is_delivered", [True, False])
+async def test_a_task_that_errs_does_not_hang_the_run(pair, home, monkeypatch, is_delivered):
+    def task(version, recipe, jobs):
+        if not pickle.loads(jobs):
+            return msgspec.msgpack.encode([])
+        if is_delivered:
+            raise LookupError
+        return task(version, recipe, jobs)  # Dask cannot pickle so deep a traceback.
+
+    monkeypatch.setattr(cluster, "_task", lambda: task)
+    monkeypatch.setattr(cluster, "CHECK_SECONDS", 0.2)
+    with anyio.fail_after(50), pytest.raises(IngestError, match="could not run its task"):
+        await asyncingest.ingest(home=[home], scheduler=pair.address)
+
+
 @pytest.mark.anyio
 async def test_workers_of_another_version_are_refused(pair, home, monkeypatch):
     monkeypatch.setattr(cluster, "__version__", "0.0.0")
@@ -213,10 +235,9 @@ def test_a_scheduler_without_workers_or_that_dies_is_a_clear_error(home, tmp_pat
     with scheduled(tmp_path) as made:
         with pytest.raises(IngestError, match="no workers"):
             anyio.run(lambda: asyncingest.ingest(home=[home], scheduler=made.address))
-        command = [*COMMAND, *map(str, options(home, made))]
         with (
             made.worker("--no-nanny", "--preload=mishaps.py"),
-            subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as run,
+            running(*COMMAND, *options(home, made), stderr=PIPE) as run,
         ):
             eventually((tmp_path / "stuck").is_symlink)
             made.scheduler.kill()
