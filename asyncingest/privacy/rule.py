@@ -34,7 +34,8 @@ class Rule(NamedTuple):
 def regex(pattern: str) -> re.Pattern[str]:
     """Compile on first use, as most runs meet few of the rules.
 
-    These patterns backtrack, so each is kept linear by possessive or bounded repeats.
+    These patterns backtrack, so each is kept linear by possessive or bounded repeats. A group
+    that is repeated possessively must be atomic, `(?>…)*+`, or Python before 3.11.5 misreads it.
     """
     return re.compile(pattern, re.ASCII)
 

@@ -34,19 +34,19 @@ _CLOSING_QUOTES = dict(zip("“‘「『«", "”’」』»", strict=True))
 _LONGEST_QUOTED = 4096
 _LONGEST_BARE = 600  # Each name in a long word reads this far. `random_token` takes any rest.
 # A value ends at a space, a closing quote or tag, an escaped line break, or the next field.
-_BARE = rf"""(?x)\$\{{[^{{}}\n]{{1,200}}\}} | (?:
+_BARE = rf"""(?x)\$\{{[^{{}}\n]{{1,200}}\}} | (?>
     [^\s"'`\\<&;,|{WIDE}]++ | ["'](?=[A-Za-z0-9]) | \\(?![nrt"'\s]|\\++[nr"']|\Z) | <(?![/A-Z]|br)
   | [&;,|](?![\w.\ -]{{1,40}}=|\w{{1,40}}:|[\s"'&|{{]|\\++["'])
 )++"""
 _SCHEME = r"(?i:bearer|basic|token|api-?key|bot|negotiate|ntlm|ssws|splunk|key|jwt|oauth)[ +]++"
 _EXPRESSION = r"""(?x)
     [&*!@(]*[A-Za-z_$][A-Za-z_$]*+\d{0,3}[A-Za-z_]*+
-    (?: (?:(?:[?!]?\.|::|->)[A-Za-z_$]\w*+)++ (?:!?[(\[<].*|[!?])?
+    (?: (?>(?:[?!]?\.|::|->)[A-Za-z_$]\w*+)++ (?:!?[(\[<].*|[!?])?
       | !?[(\[<] (?:[^\d].*|\d{1,3}\W.*)? )
   | [\w.]++\((?:[a-z_)].*)? | [\[{(|>=].* | /[^/]*+/[a-z]?
 """
 _CODE_NAME = (
-    r"[a-z]++(?:_[a-z]++)++(?<!secret)(?<!value)|[\w.]*?(?:[a-z\d]Key|[a-z]Token)(?:[A-Z][a-z]*+)*+"
+    r"[a-z]++(?>_[a-z]++)++(?<!secret)(?<!value)|[\w.]*?(?:[a-z\d]Key|[a-z]Token)(?>[A-Z][a-z]*+)*+"
 )
 _LOCATION = (
     r"(?:https?://|\.{1,2}/|~/|[A-Z]:\\|/[a-z.]++/|/Users/).*|[\w./-]+\.(?:json|pem|txt|key|ya?ml)"
@@ -172,7 +172,7 @@ def _is_quoted_secret(value: str, kind: Kind, setting: Setting, *, in_code: bool
 
 
 def _is_literal_secret(value: str, kind: Kind) -> bool:
-    if regex("[A-Z]++(?:_[A-Z]++)*+").fullmatch(value) and is_ordinary(value):
+    if regex("[A-Z]++(?>_[A-Z]++)*+").fullmatch(value) and is_ordinary(value):
         return False  # The name of a variable.
     if kind.placeholder == PASSWORD:
         return value.lower() not in ORDINARY and value != "Password"
@@ -214,7 +214,7 @@ def _is_bare_secret(value: str, after: str, kind: Kind, setting: Setting) -> boo
         return False  # Code goes on.
     if is_password:
         return not regex(r"[a-z]++ (?!and|but|for|on|user)[a-z]").match(value.lower() + after)
-    return not regex(r"(?:[A-Z][a-z]++)++").fullmatch(value) and not regex(r" [\w/]|,").match(after)
+    return not regex(r"(?>[A-Z][a-z]++)++").fullmatch(value) and not regex(r" [\w/]|,").match(after)
 
 
 def _is_count(value: str) -> bool:

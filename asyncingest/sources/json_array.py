@@ -10,7 +10,7 @@ from collections.abc import Iterable, Iterator
 
 from asyncingest.errors import SourceError
 
-_STRING = rb'"[^"\\]*+(?:\\.[^"\\]*+)*+"'
+_STRING = rb'"[^"\\]*+(?>\\.[^"\\]*+)*+"'
 _LEVELS_PER_MATCH = 10
 
 
@@ -80,8 +80,7 @@ def _extend(buffer: bytearray, chunks: Iterator[bytes], count: int) -> bool:
 
 def _skipper(stop: bytes) -> re.Pattern[bytes]:
     """Match as far as the next *stop*, or bracket or quote whose partner is not in reach."""
-    # Before Python 3.11.5, a possessive group that fails part way needs the `(?!)` to step back.
     value = _STRING
     for _ in range(_LEVELS_PER_MATCH):
-        value = rb'%b|[\[{][^"\[\]{}]*+(?:(?:%b)[^"\[\]{}]*+|(?!))*+[\]}]' % (_STRING, value)
-    return re.compile(rb'(?:[^"\[\]{}%b]++|%b|(?!))*+' % (stop, value), re.DOTALL)
+        value = rb'%b|[\[{][^"\[\]{}]*+(?>(?:%b)[^"\[\]{}]*+)*+[\]}]' % (_STRING, value)
+    return re.compile(rb'(?>[^"\[\]{}%b]++|%b)*+' % (stop, value), re.DOTALL)

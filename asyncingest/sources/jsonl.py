@@ -28,7 +28,7 @@ _OVERSIZED = b"!\n"
 # An escaped backslash, a surrogate pair, or (captured) half of a pair.
 _ESCAPES = rb"(?i)\\(?:\\|ud[89ab][0-9a-f]{2}\\ud[c-f][0-9a-f]{2}|(ud[89a-f][0-9a-f]{2}))"
 _UNKNOWN_TAG = r"Invalid value '.*' - at `\$(\.\w+)*\.(type|role)`"
-_TOKEN = rb'"(?:[^"\\]++|\\.)*+"?|[][{},]'
+_TOKEN = rb'"(?>[^"\\]++|\\.)*+"?|[][{},]'
 _FIRST_RECORDS = 12
 
 

@@ -8,7 +8,7 @@ from urllib.parse import unquote
 
 _ENTRY = re.compile(r"([0-9a-fA-F]{64})[ \t]+\*?(.+)")
 _LOG_ENTRY = re.compile(r"^## \[\d{4}-\d{2}-\d{2}\] .+", re.MULTILINE)
-_NAME = r"[\w-]++(?:\.[\w-]++)*+"
+_NAME = r"[\w-]++(?>\.[\w-]++)*+"
 
 
 class Manifest:

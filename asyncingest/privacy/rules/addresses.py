@@ -8,7 +8,7 @@ from asyncingest.privacy.rule import START, Rule, Span, matches, preceded, regex
 from asyncingest.privacy.shapes import looks_like_key
 
 _LETTER = r"\w\xc0-\u024f"
-_DOMAIN = rf"@([{_LETTER}-]++(?:\.[{_LETTER}-]++)*+)"
+_DOMAIN = rf"@([{_LETTER}-]++(?>\.[{_LETTER}-]++)*+)"
 # What follows the @ of a package, an image, an action or a Java object.
 _VERSION = r"""(?x)
     v?\d[\w.-]*+ | [0-9a-f]{6,}+ | sha\d++ | [\w.-]*\.(?:service|socket|timer|png|jpe?g|svg|webp|T)
@@ -94,7 +94,7 @@ def _is_host(found: re.Match[str]) -> bool:
     if len(labels[0]) == 1 or preceded(text, found.start(1), r"(?:import|package|^from) "):
         return False
     is_code = labels[0] in _NOT_HOSTS or regex(r" = |\[").match(text, found.end())
-    is_member = regex(r"[A-Z][a-z]++(?:[A-Z][a-z]++)*+\.(?:[A-Z]|internal|local)").match(name)
+    is_member = regex(r"[A-Z][a-z]++(?>[A-Z][a-z]++)*+\.(?:[A-Z]|internal|local)").match(name)
     return (
         not is_code
         and not (is_member and name[-1].isupper())
@@ -108,7 +108,7 @@ RULES = (
         "git@",
         matches(
             START
-            + r"(?:(?:git\+)?ssh://git@[\w.-]++(?::\d++)?/|git@[\w.-]++:)[\w~/](?:\.?[\w~/-])*+",
+            + r"(?:(?:git\+)?ssh://git@[\w.-]++(?::\d++)?/|git@[\w.-]++:)[\w~/](?>\.?[\w~/-])*+",
             REPOSITORY,
         ),
         ("git clone «git@github.com:team/shop.git».", "«ssh://git@example.com:2222/team/shop.git»"),

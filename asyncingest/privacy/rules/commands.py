@@ -9,7 +9,7 @@ from asyncingest.privacy.rule import START, WIDE, Finder, Rule, Span, matches, r
 from asyncingest.privacy.shapes import is_ordinary, is_stand_in, looks_like_key
 from asyncingest.privacy.values import Setting, secret_at
 
-_ARGUMENTS = r"(?:(?: |\\\r?\n)++[^\s|;&]++){0,24}?(?: |\\\r?\n)++"
+_ARGUMENTS = r"(?:(?> |\\\r?\n)++[^\s|;&]++){0,24}?(?> |\\\r?\n)++"
 _USER = r"""["']?[\w.@\\${}-]*+"""
 _STRING = r"""(?:"[^"\n]{0,200}"|'[^'\n]{0,200}'|[\w.]{1,40})"""
 
@@ -21,7 +21,7 @@ def _after(pattern: str, setting: Setting = Setting.LITERAL) -> Finder:
         while found := regex(START + f"(?:{pattern})").search(text, start, end):
             span = secret_at(text, found.end(), Kind(PASSWORD, sure=True), setting)
             start = span[1] if span else found.end()
-            if span and not regex(r"-.*|\d{2,5}(?::\d++)++|pass(?:word)?").fullmatch(
+            if span and not regex(r"-.*|\d{2,5}(?>:\d++)++|pass(?:word)?").fullmatch(
                 text, *span[:2]
             ):
                 yield span
@@ -46,7 +46,7 @@ _COMMANDS = (
     ("lftp", f"-u {_USER},", "lftp -u deploy,«{p}» example.com"),
     (
         "htpasswd",
-        r"-\w*b\w* (?:-\w++ )*+(?:\S*[./]\S* )?\S++ ",
+        r"-\w*b\w* (?>-\w++ )*+(?:\S*[./]\S* )?\S++ ",
         "htpasswd -bc .htpasswd admin «{p}»",
     ),
     ("rabbitmqctl", r"(?:add_user|change_password) \S++ ", "rabbitmqctl add_user app «{p}»"),

@@ -60,7 +60,7 @@ _ASSIGNMENT = (
 _VERB = (
     r"(?: (?:for|of|on|to|in|from|I|we|you|that)(?: [\w'@.`-]++){1,5}?)?"
     r"(?:(?:(?<=')s| (?:is|was|are|be|to|as|becomes?|will be|should be|ist|es|est))"
-    r"(?: (?:now|still|just|currently|simply|actually|always|(?:set|reset|changed) to))*+:?"
+    r"(?> (?:now|still|just|currently|simply|actually|always|(?:set|reset|changed) to))*+:?"
     r"| has been \w++ to|:| [-–—]| ?(?:->|→)) \**+"
 )
 

@@ -33,7 +33,7 @@ def _is_credential(found: re.Match[str]) -> bool:
         return False
     if scheme == "basic":  # Mostly the adjective.
         return bool(regex(r"[A-Za-z0-9+/]++=*").fullmatch(value)) and looks_random(value, 12)
-    if scheme.lower() == "basic" and regex(r"[A-Z]?[a-z]++(?:[/-][A-Za-z]++)*+").fullmatch(value):
+    if scheme.lower() == "basic" and regex(r"[A-Z]?[a-z]++(?>[/-][A-Za-z]++)*+").fullmatch(value):
         return False
     return not is_ordinary(value) and not is_stand_in(value)
 
@@ -53,7 +53,7 @@ RULES = (
         "bearer_token",
         r"(?i:bearer|basic) +[\w+/.~-]{11}",
         matches(
-            r"[Bb](?<![A-Za-z0-9].)(?i:earer|asic) ++((?:\.?[\w+/~|-]){11,}+=*+)",
+            r"[Bb](?<![A-Za-z0-9].)(?i:earer|asic) ++((?>\.?[\w+/~|-]){11,}+=*+)",
             TOKEN,
             _is_credential,
         ),

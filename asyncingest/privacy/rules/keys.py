@@ -14,8 +14,8 @@ _LONGEST_KEY = 16_384
 # What stands between a key's lines when it is quoted, escaped, commented out or numbered.
 _BREAK = r"""(?:\\++[nr]|[\s"'`,>#|→\\]|[+-](?=\s)|//(?=\s)|\d{1,4}(?=[\s→]))"""
 _CUT_BODY = rf"""(?x)
-    (?:{_BREAK}*+(?:Proc-Type|DEK-Info|Version|Comment):[^\n\\]*+)*+
-    (?:{_BREAK}*+[A-Za-z0-9+/=]{{16,}}+)++
+    (?>(?>{_BREAK})*+(?:Proc-Type|DEK-Info|Version|Comment):[^\n\\]*+)*+
+    (?>(?>{_BREAK})*+[A-Za-z0-9+/=]{{16,}}+)++
     (?:(?:\r?\n|\\++n)[ \t]*+(?![A-Z]?[a-z]++(?![\w+/=]))[A-Za-z0-9+/=]++(?![^\r\n"'\\.…]))?
 """
 
@@ -34,14 +34,14 @@ def _private_keys(text: str, start: int, end: int) -> Iterator[Span]:
 
 def _putty_keys(text: str, start: int, end: int) -> Iterator[Span]:
     heading = regex(r"Private-Lines: \d++\s*+\Z").search(text, start, end)
-    if heading and (body := regex(r"\n((?:\s*+[\w+/=]++(?=\r?\n|\Z))++)").match(text, end)):
+    if heading and (body := regex(r"\n((?>\s*+[\w+/=]++(?=\r?\n|\Z))++)").match(text, end)):
         yield *body.span(1), TOKEN
 
 
 _RUN = r"(?<![\w+/-])[\w+/-]{20,}+={0,2}"
 # Short words, numbers and short hashes, as in names of files, branches and builds.
-_WORDS = r"""(?x)(?:[/_-]*+
-    (?: [a-z]{1,15}+(?:[A-Z][a-z]{2,12}+)*+ | (?:[A-Z][a-z]{2,12}+)++ | [A-Z]{1,12}+
+_WORDS = r"""(?x)(?>[/_-]*+
+    (?: [a-z]{1,15}+(?>[A-Z][a-z]{2,12}+)*+ | (?>[A-Z][a-z]{2,12}+)++ | [A-Z]{1,12}+
       | \d++[TZ]?\d*+ | [0-9a-f]{4,12}+ )(?![^/_-])
 )++[/_-]*"""
 _ID_PREFIXES = words("""
@@ -183,7 +183,7 @@ def _is_called_secret(text: str, start: int, end: int) -> bool:
 
 def _is_in_certificate(text: str, position: int) -> bool:
     begin = text.rfind("-----BEGIN ", max(position - 4096, 0), position)
-    public = r"-----BEGIN [A-Z ]*?(?:CERTIFICATE|PUBLIC)[A-Z ]*+-----(?:\s++[\w+/]{64})*+\s*+"
+    public = r"-----BEGIN [A-Z ]*?(?:CERTIFICATE|PUBLIC)[A-Z ]*+-----(?>\s++[\w+/]{64})*+\s*+"
     return begin >= 0 and bool(regex(public).fullmatch(text, begin, position))
 
 

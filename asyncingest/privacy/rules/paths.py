@@ -41,9 +41,9 @@ _BEFORE_FILE = (
 )
 
 _CHARACTER = rf"""[^\s/\\"'`<>|*?:;,()\[\]{{}}=&{PUNCTUATION}]"""
-_SEGMENT = rf"""(?:{_CHARACTER}|\\ |\((?:{_CHARACTER})++\)|\[[\w.]++\]|'(?=\w))"""
-_POSIX = rf"(?:/++(?:{_SEGMENT}|\*(?!\*)|\*\*(?=/))*+)++"
-_WINDOWS = rf"(?:[\\/]++(?:{_CHARACTER}|\((?:{_CHARACTER})++\)|'(?=\w)|\*(?=\.))*+)++"
+_SEGMENT = rf"""(?:{_CHARACTER}|\\ |\((?>{_CHARACTER})++\)|\[[\w.]++\]|'(?=\w))"""
+_POSIX = rf"(?>/++(?>{_SEGMENT}|\*(?!\*)|\*\*(?=/))*+)++"
+_WINDOWS = rf"(?>[\\/]++(?>{_CHARACTER}|\((?>{_CHARACTER})++\)|'(?=\w)|\*(?=\.))*+)++"
 # Each form is named by a group that follows its first character, which keeps the search fast.
 _OPENING = r"""(?xm)[/~\\:](?:
     (?<=/)(?=[^\s/])(?P<root>
@@ -122,7 +122,7 @@ def _path_end(text: str, start: int, end: int, line_end: int, windows: bool) -> 
     """Take in the rest of a path that has spaces, and give back the sentence that follows one."""
     quote = text[start - 1 : start]
     if quote in ('"', "'", "`") and text.startswith(" ", end):
-        rest = regex(rf"(?: (?![-/~])(?:[^\s\"'`|&;<>:=$]|'(?=\w))++){{1,12}}?(?={quote})")
+        rest = regex(rf"(?: (?![-/~])(?>[^\s\"'`|&;<>:=$]|'(?=\w))++){{1,12}}?(?={quote})")
         closed = rest.match(text, end, line_end)
         if closed and (quote != "`" or "/" in closed[0]) and not _has_extension(text, end):
             return closed.end() - closed[0].endswith("\\")
@@ -149,7 +149,7 @@ def _has_extension(text: str, end: int) -> bool:
 
 def _continuation(text: str, end: int, line_end: int, windows: bool, spaced: bool) -> int:
     """Return the end of the words after *end* that still belong to the path, or 0."""
-    word = rf" (?:{_SEGMENT}{{1,60}}+|&)"
+    word = rf" (?:(?>{_SEGMENT}){{1,60}}+|&)"
     divider = r"(?=\\[^\s\"]|/\S)" if windows else "(?=/)"
     more = regex(rf"((?:{word}){{1,4}}){divider}{_WINDOWS if windows else _POSIX}").match(
         text, end, line_end
@@ -172,7 +172,7 @@ def _continuation(text: str, end: int, line_end: int, windows: bool, spaced: boo
         "|\\w{2,4})" if spaced or windows else ")"
     )
     named = (
-        rf"(?: (?!(?:and|or|to|is|in|with|has|for|then) )[\w()-]++(?:\.\d++)*+){{1,5}}{document}\b"
+        rf"(?: (?!(?:and|or|to|is|in|with|has|for|then) )[\w()-]++(?>\.\d++)*+){{1,5}}{document}\b"
     )
     more = regex(f"{named}|{last}").match(text, end, line_end)
     return more.end() if more and more[0].split()[0].lower() not in GRAMMAR else 0

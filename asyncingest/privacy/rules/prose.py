@@ -72,7 +72,7 @@ def _passwords(text: str, start: int, end: int) -> Iterator[tuple[int, str]]:
 def _is_clearly_password(value: str) -> bool:
     # Short hashes, and identifiers with a version in them, are far more common in such sentences.
     harmless = (
-        rf"[0-9a-f]{{7,12}}|[0-9a-f]{{40}}|{UUID}|[A-Z0-9]++(?:-[A-Z0-9]++)++|\w{{1,5}}-[a-z]{{3,}}"
+        rf"[0-9a-f]{{7,12}}|[0-9a-f]{{40}}|{UUID}|[A-Z0-9]++(?>-[A-Z0-9]++)++|\w{{1,5}}-[a-z]{{3,}}"
     )
     if value[-1:].isdigit() and is_ordinary(value[:-1], by_ending=False):
         return False

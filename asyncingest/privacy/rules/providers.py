@@ -23,7 +23,7 @@ _PREFIXED = (
         "google_oauth",
         TOKEN,
         r"ya29\.(?:[a-z]\.)?|GOCSPX-|1//0",
-        r"[\w-]{20}(?:\.?[\w-])*+",
+        r"[\w-]{20}(?>\.?[\w-])*+",
         "ya29.{u120}",
     ),
     ("github_token", TOKEN, "gh[pousr]_|github_pat_", r"(?!your)\w{16,}+", "ghp_{a36}"),

@@ -1,0 +1,65 @@
+"""Python before 3.11.5 runs `(?:…)*+` wrongly: a try that fails part way keeps what it read.
+
+An atomic group steps back by itself, so `(?>…)*+` and `(?>(?:…)*)` are right on every version.
+"""
+
+import ast
+import re
+from pathlib import Path
+
+import pytest
+
+import asyncingest
+
+PACKAGE = Path(asyncingest.__file__).parent
+FIELD = "\0"  # Stands for an f-string's field, which may hold a group.
+PIECE = re.compile(
+    r"\\.|\[\^?\]?(?:\\.|[^\]\\])*\]|(?P<opening>\((?:\?>)?)"
+    rf"|(?P<closing>[){FIELD}])(?P<possessive>(?:[*+?]|\{{[\d,{FIELD}]+\}})\+)?"
+)
+
+
+def strings(node):
+    if isinstance(node, ast.JoinedStr):
+        yield "".join(p.value if isinstance(p, ast.Constant) else FIELD for p in node.values)
+    elif isinstance(node, ast.Constant) and isinstance(node.value, str | bytes):
+        yield node.value if isinstance(node.value, str) else node.value.decode("latin-1")
+    elif not (isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)):
+        for child in ast.iter_child_nodes(node):
+            yield from strings(child)
+
+
+def is_portable(pattern):
+    groups = []
+    for piece in PIECE.finditer(pattern):
+        if piece["opening"]:
+            groups.append(piece["opening"])
+        elif piece["closing"]:
+            group = groups.pop() if groups and piece["closing"] == ")" else ""
+            if piece["possessive"] and group != "(?>":
+                return False
+    return True
+
+
+@pytest.mark.parametrize(
+    ("source", "portable"),
+    [
+        ('"(?:ab)*+"', False),
+        ('b"(?>(a[)]b){2,}+)"', False),
+        ('f"{PART}++"', False),
+        ('"(?>a(?:b|c))++[)]*+"', True),
+        ('"(?>(?:ab)*)"', True),
+    ],
+)
+def test_the_check_tells_the_forms_apart(source, portable):
+    assert all(map(is_portable, strings(ast.parse(f"x = {source}")))) == portable
+
+
+def test_only_atomic_groups_are_repeated_possessively():
+    assert [
+        (path.name, pattern)
+        for path in PACKAGE.rglob("*.py")
+        if path.parent.name != "knowledge"
+        for pattern in strings(ast.parse(path.read_text(encoding="utf-8")))
+        if not is_portable(pattern)
+    ] == []
