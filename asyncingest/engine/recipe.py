@@ -8,12 +8,14 @@ import msgspec
 
 import asyncingest
 from asyncingest.keys import digest
+from asyncingest.ledger.projects import anchored
 from asyncingest.settings import Rules, Settings
 from asyncingest.sources.registry import plugin_versions
 
 _DECIDING_CODE = (
     *("sources", "privacy", "knowledge"),
     *("blocks.py", "conversation.py", "engine/step.py", "ledger/candidates.py"),
+    *("keys.py", "ledger/projects.py"),
 )
 
 
@@ -25,7 +27,8 @@ class Recipe(msgspec.Struct, frozen=True):
 
 
 def recipe_for(settings: Settings) -> Recipe:
-    decisive = settings.privacy, settings.max_text, tuple(sorted(set(settings.exclude_project)))
+    excluded = tuple(sorted(set(map(anchored, settings.exclude_project))))
+    decisive = settings.privacy, settings.max_text, excluded
     return Recipe(*decisive, rules_digest(*decisive))
 
 

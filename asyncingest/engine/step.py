@@ -62,9 +62,7 @@ class Step:
         outcome = Outcome(source.source_key)
         if source.source_key == job.known:
             return outcome
-        if source.project_key in self._exclusions.keys or self._exclusions.cover(
-            session.project_path or session.project
-        ):
+        if source.project_key in self._exclusions.keys or self._exclusions.cover(session):
             outcome.excluded_project = source.project_key
             return outcome
 

@@ -24,18 +24,24 @@ class Mark(msgspec.Struct, frozen=True, order=True):
     """A checksum of its first turn, which finds it again if it moves to another project."""
     is_legacy: bool = False
     """The original keyed it, perhaps by another id than ours."""
+    named_by: str = ""
+    """The id, or the hash of the project's path, that `forget` was given. It also undoes it."""
+
+    @property
+    def identity(self) -> Identity:
+        return self.tool, self.project_key, self.session_hash
 
 
-def mark_for(source: Source, cards: list[Card]) -> Mark:
+def mark_for(source: Source, cards: list[Card], named_by: str) -> Mark:
     keys = source.project_key, source.tool, source.session_hash, source.source_key
-    return Mark(*keys, _opening(cards), is_legacy=not source.places)
+    return Mark(*keys, _opening(cards), is_legacy=not source.places, named_by=named_by)
 
 
 class Forgotten:
     def __init__(self, marks: Iterable[Mark] = ()) -> None:
         self.marks = set(marks)
         self._projects = {mark.project_key for mark in self.marks if not mark.tool}
-        self._identities = {(m.tool, m.project_key, m.session_hash): m for m in self.marks}
+        self._identities = {mark.identity: mark for mark in self.marks}
         self._openings = {(m.tool, m.session_hash, m.opening) for m in self.marks if m.opening}
 
     def covers(self, source: Source, cards: list[Card], former: Iterable[Identity] = ()) -> bool:

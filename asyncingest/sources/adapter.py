@@ -67,9 +67,11 @@ class Session:
     format: str = "jsonl"
     skip_reason: str = ""
     project_key: str = ""
-    """For a tool that records only the hash of its project's path."""
+    """For a tool that records less than its project's path: see `asyncingest.keys`."""
     project_path: str = ""
     """For exclusions to match, where `project` is less than the whole path."""
+    project_slug: str = ""
+    """For exclusions to match, where the path's punctuation is lost."""
     former_ids: tuple[tuple[str, str], ...] = ()
     """Each project and id under which a v19 ledger may hold this source."""
     records: int = 0

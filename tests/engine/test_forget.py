@@ -74,6 +74,17 @@ def test_a_forgotten_project_keeps_its_new_sessions_out_too(home, ledger):
     assert run("--home", home, "--write")["candidates"] == 3
 
 
+def test_undoing_a_project_leaves_out_what_was_forgotten_by_itself(home, ledger):
+    write_session(home, "plain", cwd="/srv/clients/a")
+    run("--home", home, "--write")
+    run("forget", marked(ledger)["episode_key"], "--write")
+    [plain] = run("forget", "--project", "/srv/clients/a", "--write")["source_keys"]
+    assert "--project" in run("forget", "--undo", plain, "--write", status=1)
+    run("forget", "--undo", "--project", "/srv/clients/a", "--write")
+    assert run("--home", home, "--write")["candidates"] == 2
+    assert not holds_marker(ledger)
+
+
 @pytest.mark.parametrize("glob", ["/srv/clients/*", "/srv/clients", "clients", "*/cli*/a"])
 def test_an_exclusion_removes_a_project_and_is_not_dropped_by_accident(home, ledger, glob):
     run("--home", home, "--write")

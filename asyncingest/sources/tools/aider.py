@@ -12,6 +12,7 @@ from pathlib import Path, PurePosixPath
 import msgspec
 
 from asyncingest.errors import SourceError
+from asyncingest.keys import folder_name_key
 from asyncingest.settings import Settings
 from asyncingest.sources import content, jsonl
 from asyncingest.sources.adapter import Adapter, Home, Item, Session
@@ -69,9 +70,11 @@ def read(item: Item) -> Session:
     data = data.rstrip(b"\r\n")
     start = item.part.partition("#")[0]
     folder = item.path.replace(os.sep, "/").rpartition("/")[0]
+    # An archive made from inside a project is most likely named after it.
+    name = PurePosixPath(folder).name or Path(item.archive).name.partition(".")[0]
     session = Session(
-        # An archive made from inside a project is most likely named after it.
-        project=PurePosixPath(folder).name or Path(item.archive).name.partition(".")[0],
+        project=name,
+        project_key=folder_name_key(name),  # The rest of the path differs in each copy.
         project_path=f"/{folder}" if item.archive else os.path.dirname(item.path),
         id=item.part.removesuffix("#1") or "undated",
         content_hash=sha256(data).hexdigest(),

@@ -10,6 +10,7 @@ import msgspec
 from asyncingest.blocks import remove_blocks
 from asyncingest.conversation import Message, Role
 from asyncingest.errors import SourceError
+from asyncingest.keys import slug_key
 from asyncingest.sources import content, jsonl
 from asyncingest.sources.adapter import Adapter, Item, Session
 from asyncingest.sources.parts import Content, prose
@@ -43,8 +44,7 @@ def read(item: Item) -> Session:
     above, _, below = path.rpartition(_FOLDER)
     slug = above.rpartition("/")[2]
     session = Session(project=slug, id=content.stem(path))
-    # The best guess: the slug has a dash for each slash, dot and dash.
-    session.project_path = slug and "/" + slug.replace("-", "/")
+    session.project_slug, session.project_key = slug, slug and slug_key(slug)
     if content.plain_name(path).endswith(".txt"):
         session.format = "text"
         turns = _text_turns(item, session)
