@@ -127,7 +127,7 @@ def trigger(message_start: str) -> str:
     openings = openings.replace("$", "(?m:$)")
     passages = "|".join(re.escape(start) for start, _, _ in _PASSAGES)
     tags = "|".join(INJECTED_TAGS)
-    markers = f"{_either(MARKERS)}|{_either(ASSISTANT_MARKERS)}"
+    markers = f"{_either(MARKERS)}|{_either(ASSISTANT_MARKERS)}".replace("(?m:^)", r"\n")
     return rf"{message_start}(?:{openings})|{markers}|\n(?:{passages})|<(?:{tags}|command-args)"
 
 

@@ -1,6 +1,5 @@
 """See through colour codes, invisible characters and escapes, which split or hide a secret."""
 
-import html
 from bisect import bisect_right
 from collections.abc import Callable
 
@@ -15,10 +14,11 @@ TRIGGER = (
 _ENCODED = r"""(?x)
     (?P<invisible>(?:\x1b|\\u001[bB]|\\x1[bB]|\\033|\\e)\[[\d;]{0,30}[mK]|[\xad\u200b-\u200d\u2060\ufeff])
   | (?:%(?:25)?|\\u00)(?P<code>[2-7][0-9A-Fa-f]) | \\(?P<escaped>[/_])
-  | (?P<entity>&(?:quot|amp|lt|gt|\#34|\#39);) | (?P<space>\xa0)
+  | &(?P<entity>quot|amp|lt|gt|\#34|\#39); | (?P<space>\xa0)
   | (?P<wide>[\uff0e\uff10-\uff19\uff20-\uff5a])
 """
 _TO_ASCII = 0xFEE0
+_ENTITIES = {"quot": '"', "amp": "&", "lt": "<", "gt": ">", "#34": '"', "#39": "'"}
 
 
 def decoded(text: str, start: int, end: int) -> tuple[str, Callable[[Span], Span]]:
@@ -53,7 +53,7 @@ _DECODERS: dict[str, Callable[[str], str]] = {
     "invisible": lambda _: "",
     "code": lambda digits: chr(int(digits, 16)),
     "escaped": str,
-    "entity": html.unescape,
+    "entity": _ENTITIES.__getitem__,
     "space": lambda _: " ",
     "wide": lambda character: chr(ord(character) - _TO_ASCII),
 }

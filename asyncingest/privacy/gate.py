@@ -53,7 +53,7 @@ class Gate:
             texts[index] = self._cleaned(texts[index], role, findings, tally)
         return [
             message if text is message.text else replace(message, text=text)
-            for message, text in zip(messages, texts, strict=True)
+            for message, text in zip(messages, texts)  # noqa: B905, as a keyword slows each call
             if text
         ]
 
@@ -68,7 +68,7 @@ class Gate:
         """
         plain_paths = 0
         # Allowed values and injected blocks must be seen as they are.
-        if not self._user.allows and "</" not in text:
+        if not self._user.allows and not (role == "user" and "</" in text):
             text, plain_paths = paths.replace_plain(text)
             scanned = self._scanner.findings(text) if plain_paths else scanned
         rounds = 0

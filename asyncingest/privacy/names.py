@@ -1,5 +1,6 @@
 """Tell from a field's name which kind of credential it holds, and how surely."""
 
+import functools
 from typing import NamedTuple
 
 from asyncingest.privacy.placeholders import API_KEY, PASSWORD, TOKEN
@@ -59,6 +60,7 @@ _ABOUT = words("""
 """)
 
 
+@functools.lru_cache(maxsize=512)
 def kind_of(name: str) -> Kind | None:
     if not name.isascii():
         return Kind(PASSWORD if regex(PASSWORD_WORDS).search(name) else TOKEN, sure=True)

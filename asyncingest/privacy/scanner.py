@@ -6,7 +6,8 @@ does a set of the same triggers tell which rules to run, and they run on that li
 
 import functools
 from bisect import bisect_right
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from itertools import accumulate, count
 from operator import add
 from typing import Any
@@ -14,7 +15,7 @@ from typing import Any
 import re2
 
 from asyncingest.privacy import control, encodings
-from asyncingest.privacy.rule import Span
+from asyncingest.privacy.rule import WORD, Span
 from asyncingest.privacy.rules import (
     addresses,
     commands,
@@ -48,6 +49,7 @@ _NO_HIT = (-1, -1)
 _ENCODED, _CONTROL = len(RULES), len(RULES) + 1
 _LEAD = 12  # Enough for the first word of "encryption key".
 _DFA_MEMORY = 64 << 20
+_PROBES = [("é ~/ ~/".encode(), start, end) for start, end in ((0, 8), (4, 8), (0, 4))]
 
 
 def encode(text: str) -> bytes:
@@ -61,19 +63,44 @@ def options() -> Any:
     return chosen
 
 
+def _union(triggers: Sequence[str]) -> str:
+    """Join *triggers*, so that within a word the DFA follows none of those that start one."""
+    at_word = (trigger.removeprefix(WORD) for trigger in triggers if trigger.startswith(WORD))
+    others = (trigger for trigger in triggers if not trigger.startswith(WORD))
+    return "|".join([*others, f"{WORD}(?:{'|'.join(at_word)})"])
+
+
+def _searcher(pattern: Any) -> Callable[[bytes, int, int], Sequence[tuple[int, int]]]:
+    """Return a search whose first item is the span found.
+
+    The wrapper's generators and match objects cost more than a short search itself. So this goes
+    beneath them, but only if the installed release is seen to give the same answers there.
+    """
+
+    def public(chunk: bytes, start: int, end: int) -> Sequence[tuple[int, int]]:
+        found = pattern.search(chunk, start, end)
+        return [found.span() if found else _NO_HIT]
+
+    with suppress(AttributeError, TypeError, LookupError):
+        direct = functools.partial(pattern._regexp.Match, re2._Anchor.UNANCHORED)
+        if all(direct(*probe)[0] == public(*probe)[0] for probe in _PROBES):
+            return direct
+    return public
+
+
 class Scanner:
     def __init__(self) -> None:
-        triggers = [rule.trigger for rule in RULES]
-        triggers += [encodings.TRIGGER, control.trigger(message_start=r"\x00\n")]
-        # A set that runs out of memory reports no match, so its last pattern matches any text.
+        groups = [rule.triggers for rule in RULES]
+        groups += [(encodings.TRIGGER,), (control.trigger(message_start=r"\x00\n"),)]
         each = re2.Set.SearchSet(options())
-        for trigger in (*triggers, "^"):
-            each.Add(trigger)
+        for group in groups:
+            each.Add("|".join(trigger.removeprefix(WORD) for trigger in group))
+        # A set that runs out of memory reports no match, so its last pattern matches any text.
+        each.Add("^")
         each.Compile()
-        union = re2.compile("|".join(triggers).encode(), options())
-        # The wrapper's generators and match objects cost more than a short search itself.
-        self._triggered = each._set.Match
-        self._search = functools.partial(union._regexp.Match, re2._Anchor.UNANCHORED)
+        self._triggered = each.Match
+        union = _union([trigger for group in groups for trigger in group])
+        self._search = _searcher(re2.compile(union.encode(), options()))
 
     def suspects(self, texts: Sequence[str]) -> Iterator[tuple[int, Iterator[Finding | None]]]:
         """Yield the index of each text that a rule or the filter may change, with its findings.
@@ -94,10 +121,11 @@ class Scanner:
             position = starts[index + 1] - gap
             yield index, self._findings(texts[index], chunk, starts[index], position, hit)
 
-    def findings(self, text: str) -> Iterator[Finding | None]:
+    def findings(self, text: str) -> Iterable[Finding | None]:
         chunk = _SEPARATOR + encode(text) + b"\n"
         end = len(chunk) - 1
-        return self._findings(text, chunk, len(_SEPARATOR), end, self._search(chunk, 0, end)[0])
+        hit = self._search(chunk, 0, end)[0]
+        return () if hit == _NO_HIT else self._findings(text, chunk, len(_SEPARATOR), end, hit)
 
     def _findings(
         self, text: str, chunk: bytes, start: int, end: int, hit: tuple[int, int]
@@ -122,15 +150,15 @@ class Scanner:
             near = line_start
             if hit[0] - first > _LEAD and line_end - line_start == last - first:
                 near = max(text.rfind(" ", near, near + hit[0] - first - _LEAD), near)
-            line = chunk[first - (2 if first == start else 1) : last]
-            yield from self._on_line(text, line_start, near, line_end, line)
+            yield from self._on_line(text, line_start, near, line_end, chunk[hit[0] : last])
             done = last
             hit = self._search(chunk, last, end)[0] if last < end else _NO_HIT
 
     def _on_line(
-        self, text: str, start: int, near: int, end: int, line: bytes, *, decode: bool = True
+        self, text: str, start: int, near: int, end: int, rest: bytes, *, decode: bool = True
     ) -> Iterator[Finding | None]:
-        for index in sorted(self._triggered(line) or range(_CONTROL + 1)):
+        """Run the rules that *rest*, the line from its first trigger on, calls for."""
+        for index in sorted(self._triggered(rest) or range(_CONTROL + 1)):
             if index < _ENCODED:
                 rule = RULES[index]
                 for span in rule.find(text, start if rule.whole_line else near, end):

@@ -37,6 +37,7 @@ _SIGNS_IN_ORDER = r"""(?x)
   | .*\*\*.* | .*</\w.* | .*\\[nrt].*
   | .*&(?:quot|amp|lt|gt);.* | .*\]\]>.*
 """
+_PIECE = r"(?<![A-Za-z0-9])(?!(?:[0-9a-f]{4,}+|[0-9A-F]{4,}+)(?![A-Za-z0-9]))[A-Za-z0-9]++"
 
 
 def parts(identifier: str) -> list[str]:
@@ -111,17 +112,21 @@ def looks_random(value: str, shortest: int) -> bool:
     """
     if len(value) < shortest or "abcdefghijklmnopqrstuvwxyz" in value:
         return False
-    pieces = regex("[A-Za-z0-9]+").findall(value, 0, 400)
-    pieces = [piece for piece in pieces if not regex("[0-9a-f]{4,}|[0-9A-F]{4,}").fullmatch(piece)]
-    if sum(map(len, pieces)) < shortest - 3:
+    pieces = regex(_PIECE).findall(value, 0, 400)
+    size = sum(map(len, pieces))
+    if size < shortest - 3:
         return False
-    pairs = sum(map(len, pieces)) - len(pieces)
-    natural = 0
+    natural, enough = 0, 0.6 * (size - len(pieces))
     for word in regex(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+").findall(" ".join(pieces)):
-        common = _common_pairs(word)
-        # The step into a real word, as in camelCase, is natural too.
-        natural += len(word) - 1 if word.isdigit() else common + (2 < common == len(word) - 1)
-    return natural < 0.6 * pairs
+        if word.isdigit():
+            natural += len(word) - 1
+        elif len(word) > 1:
+            common = _common_pairs(word)
+            # The step into a real word, as in camelCase, is natural too.
+            natural += common + (2 < common == len(word) - 1)
+        if natural >= enough:
+            return False
+    return True
 
 
 def _common_pairs(word: str) -> int:

@@ -4,7 +4,7 @@ from enum import Enum, auto
 
 from asyncingest.privacy.names import Kind
 from asyncingest.privacy.placeholders import PASSWORD, TOKEN
-from asyncingest.privacy.rule import UNSPACED, WIDE, Span, preceded, regex
+from asyncingest.privacy.rule import QUOTES, UNQUOTED, UNSPACED, WIDE, Span, narrow, preceded, regex
 from asyncingest.privacy.shapes import (
     is_ordinary,
     is_stand_in,
@@ -33,11 +33,14 @@ _OPENING_QUOTE = r"""(?:[bruf@]|\$(?='))?(\"{3}|'{3}|\\{0,7}["']|`|[“‘「『
 _CLOSING_QUOTES = dict(zip("“‘「『«", "”’」』»", strict=True))
 _LONGEST_QUOTED = 4096
 _LONGEST_BARE = 600  # Each name in a long word reads this far. `random_token` takes any rest.
+_INNER = narrow(QUOTES + "\\<&;,|")
 # A value ends at a space, a closing quote or tag, an escaped line break, or the next field.
 _BARE = rf"""(?x)\$\{{[^{{}}\n]{{1,200}}\}} | (?>
-    [^\s"'`\\<&;,|{WIDE}]++ | ["'](?=[A-Za-z0-9]) | \\(?![nrt"'\s]|\\++[nr"']|\Z) | <(?![/A-Z]|br)
+    {_INNER}++ | ["'](?=[A-Za-z0-9]) | \\(?![nrt"'\s]|\\++[nr"']|\Z) | <(?![/A-Z]|br)
   | [&;,|](?![\w.\ -]{{1,40}}=|\w{{1,40}}:|[\s"'&|{{]|\\++["'])
 )++"""
+_JUMBLE = rf"""(\\*+["'`])?({UNQUOTED}{{8,200}}+)(?(1)["'`]|(?!["'`]\w))"""
+_CLAUSE_END = rf"\s*+\Z|[.,;)\r\n]|{WIDE}| (?:and|but|for|on|if|now)\b| ++[|│]"
 _SCHEME = r"(?i:bearer|basic|token|api-?key|bot|negotiate|ntlm|ssws|splunk|key|jwt|oauth)[ +]++"
 _EXPRESSION = r"""(?x)
     [&*!@(]*[A-Za-z_$][A-Za-z_$]*+\d{0,3}[A-Za-z_]*+
@@ -55,6 +58,8 @@ _LOCATION = (
 
 def secret_at(text: str, position: int, kind: Kind, setting: Setting) -> Span | None:
     """Return the span of the value at *position*, if it is a secret."""
+    if not text[position : position + 1].strip():
+        return None
     if (kind.sure or kind.placeholder == PASSWORD) and (jumble := generated_at(text, position)):
         return *jumble, kind.placeholder
     quoted = _quoted(text, position)
@@ -84,8 +89,7 @@ def secret_at(text: str, position: int, kind: Kind, setting: Setting) -> Span | 
 
 def generated_at(text: str, position: int) -> tuple[int, int] | None:
     """Return the span of a jumble of letters and signs, in which no sign ends the value."""
-    word = rf"""(\\*+["'`])?([^\s"'`{WIDE}]{{8,200}}+)(?(1)["'`]|(?!["'`]\w))"""
-    if not (found := regex(word).match(text, position)):
+    if not (found := regex(_JUMBLE).match(text, position)):
         return None
     value = found[2].rstrip("\\" if found[1] else ".,;?\\")
     if not found[1] and (next_field := regex(r"[&;,][A-Za-z][a-z_]++\w*+=").search(value)):
@@ -152,7 +156,7 @@ def _looks_the_part(value: str, kind: Kind) -> bool:
 
 
 def _is_quoted_secret(value: str, kind: Kind, setting: Setting, *, in_code: bool) -> bool:
-    if regex(f"[{UNSPACED}]").search(value):
+    if not value.isascii() and regex(f"[{UNSPACED}]").search(value):
         return bool(regex(r"\d{3}|[A-Za-z]\d").search(value))
     if " " in value.strip():
         # A label or a message names the field, or is a sentence about it.
@@ -200,9 +204,7 @@ def _is_bare_secret(value: str, after: str, kind: Kind, setting: Setting) -> boo
         return False
     has_digit = bool(regex(r"\d").search(value))
     if setting is Setting.PROSE:
-        ends_clause = regex(rf"\s*+\Z|[.,;)\r\n{WIDE}]| (?:and|but|for|on|if|now)\b| ++[|│]").match(
-            after
-        )
+        ends_clause = regex(_CLAUSE_END).match(after)
         return (
             is_password and bool(ends_clause) and not regex(r"(?i)argon|sha|md5|base").match(value)
         )

@@ -1,7 +1,9 @@
 import json
 import runpy
+from types import SimpleNamespace
 
 import pytest
+import re2
 
 from asyncingest.privacy.gate import Gate, Tally
 from asyncingest.privacy.placeholders import PLACEHOLDERS
@@ -71,6 +73,20 @@ def test_every_rule_runs_when_the_set_of_triggers_gives_up():
     scanner = Scanner()
     scanner._triggered = lambda line: []  # What RE2 answers when its DFA is out of memory.
     assert "path" in {finding[1] for finding in scanner.findings("in /srv/shop/a.py") if finding}
+
+
+@pytest.mark.parametrize("beneath", [None, SimpleNamespace(Match=lambda *_: [(-1, -1)])])
+def test_a_release_of_re2_with_other_internals_is_used_through_its_public_face(
+    monkeypatch, beneath
+):
+    compiled = re2.compile
+    monkeypatch.setattr(
+        re2,
+        "compile",
+        lambda *args: SimpleNamespace(search=compiled(*args).search, _regexp=beneath),
+    )
+    findings = Scanner().findings("é\nin /srv/shop/a.py\nat 10.1.2.3")
+    assert [name for _, name in findings] == ["path", "private_address"]
 
 
 @needs_shared

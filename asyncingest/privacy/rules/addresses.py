@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from asyncingest.privacy.placeholders import EMAIL, HOST, REPOSITORY
-from asyncingest.privacy.rule import START, Rule, Span, matches, preceded, regex, words
+from asyncingest.privacy.rule import START, WORD, Rule, Span, matches, preceded, regex, words
 from asyncingest.privacy.shapes import looks_like_key
 
 _LETTER = r"\w\xc0-\u024f"
@@ -105,7 +105,7 @@ def _is_host(found: re.Match[str]) -> bool:
 RULES = (
     Rule(
         "repository",
-        "git@",
+        WORD + "git@",
         matches(
             START
             + r"(?:(?:git\+)?ssh://git@[\w.-]++(?::\d++)?/|git@[\w.-]++:)[\w~/](?>\.?[\w~/-])*+",
@@ -125,7 +125,7 @@ RULES = (
     ),
     Rule(
         "private_address",
-        r"(?:10|127|192|172|100)\.\d+\.\d+\.\d|::1|(?i:f[cde][0-9a-f]{2}):",
+        (WORD + r"(?:(?:10|127|192|172|100)\.\d+\.\d+\.\d|(?i:f[cde][0-9a-f]{2}):)", "::1"),
         matches(rf"{START}(?:{_IPV4}|{_IPV6})|::1(?![\w:])", HOST, _is_address),
         (
             "http://«192.168.4.20»:8080 and «fe80::1c2:33ff:fe44:5%en0» and [«::1»]:80",
@@ -134,7 +134,7 @@ RULES = (
     ),
     Rule(
         "localhost",
-        "(?i:localhost)",
+        WORD + "(?:localhost|Localhost|LOCALHOST)",
         _localhosts,
         ("open http://«localhost»:5173", "isLocalhost()"),
     ),

@@ -5,7 +5,18 @@ from collections.abc import Iterator
 
 from asyncingest.privacy.names import Kind
 from asyncingest.privacy.placeholders import PASSWORD
-from asyncingest.privacy.rule import START, WIDE, Finder, Rule, Span, matches, regex, words
+from asyncingest.privacy.rule import (
+    QUOTES,
+    START,
+    WORD,
+    Finder,
+    Rule,
+    Span,
+    matches,
+    narrow,
+    regex,
+    words,
+)
 from asyncingest.privacy.shapes import is_ordinary, is_stand_in, looks_like_key
 from asyncingest.privacy.values import Setting, secret_at
 
@@ -61,9 +72,10 @@ _GENERIC_USERS = words("""
     admin administrator api app default elastic git gitlab-ci-token guest mongo mysql oauth2
     postgres redis root sa test token user username x-access-token __token__
 """)
+_IN_USER, _IN_PASSWORD = narrow(QUOTES + ":/@<>"), narrow('"`')
 # A password may hold `@` and `/`: it ends at an `@` before a clear host, or else at the last one.
 _USER_INFO = rf"""(?x)
-    ://([^\s:/@"'`<>{WIDE}]{{0,200}}+) (?::(?!\d{{1,5}}[/?,])([^\s"`{WIDE}]{{1,256}}?))?
+    ://({_IN_USER}{{0,200}}+) (?::(?!\d{{1,5}}[/?,])({_IN_PASSWORD}{{1,256}}?))?
     @(?= [a-z\d][a-z\d.-]{{0,99}}(?:\.[a-z]{{2,}}+|:\d++)(?![^\s/?:,"'`)])
        | (?![^\s"'`@]{{0,256}}+@) )
 """
@@ -100,7 +112,7 @@ RULES = (
     *(
         Rule(
             "command_password",
-            f"(?:{programs}) ",
+            f"{WORD}(?:{programs}) ",
             _after(f"(?:{programs}){_ARGUMENTS}{flag}"),
             (example,),
         )
@@ -118,14 +130,14 @@ RULES = (
     ),
     Rule(
         "command_password",
-        " -[pPW] ",
+        " -[pPW] [^-]",
         _after(rf"(?:-[uUl]|--user(?:name)?|login){_ARGUMENTS}-[pPW] (?![\d.]++:)", Setting.NEARBY),
         ("influx -u admin -p «{p}»", "docker run -u app -p 8080:80 nginx"),
         whole_line=True,
     ),
     Rule(
         "command_password",
-        "password-stdin|sudo -S|chpasswd|--stdin|with-token",
+        WORD + "(?:password-stdin|sudo -S|chpasswd|passwd --stdin|with-token)",
         matches(
             r"""(?:echo|printf) (?:-\w++ )?["']?(?:\w++:(?=.{1,200}chpasswd))?"""
             r"""([^\s"'|]{1,400}+)["']? ?\|"""
@@ -144,13 +156,13 @@ RULES = (
     ),
     Rule(
         "one_time_code",
-        "(?i:(?:verification|recovery|backup|2fa|otp|one-time) code)|验证码",
+        (WORD + "(?i:(?:verification|recovery|backup|2fa|otp|one-time) code)", "验证码"),
         matches(r"(?:(?i:code)(?: is| was)?:? |验证码[是为：: ]*+)(\d{6,10})(?![\w.]\d)", PASSWORD),
         ("Your verification code is «{d6}».",),
     ),
     Rule(
         "sql_password",
-        "(?i:identified (?:by|with))",
+        WORD + "(?i:identified (?:by|with))",
         _after(r"""(?i:identified (?:with \w++ )?by (?:password )?)(?=["'])|IDENTIFIED BY """),
         ("CREATE USER app IDENTIFIED BY '«{p}»';", "Rows are identified by position."),
     ),
@@ -166,7 +178,7 @@ RULES = (
     ),
     Rule(
         "connection_password",
-        r"@(?:tcp|unix)\(|:(?:543\d|\*):|:thin:|sqlplus ",
+        (r"@(?:tcp|unix)\(|:(?:543\d|\*):|:thin:", WORD + "sqlplus "),
         matches(
             r"(?<!\w)\w++:(\S{1,200}?)@(?:tcp|unix)\("
             r"|(?::thin:|sqlplus (?:-\w )?)\w++/([^\s@]{1,200}+)@"

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from itertools import groupby
 from string import ascii_letters, digits
 
 from asyncingest.privacy.names import (
@@ -14,7 +15,7 @@ from asyncingest.privacy.names import (
     kind_of,
 )
 from asyncingest.privacy.placeholders import PASSWORD
-from asyncingest.privacy.rule import UNSPACED, Rule, Span, preceded, regex
+from asyncingest.privacy.rule import WORD, Rule, Span, preceded, regex
 from asyncingest.privacy.shapes import (
     UUID,
     is_ordinary,
@@ -22,13 +23,16 @@ from asyncingest.privacy.shapes import (
 from asyncingest.privacy.values import Setting, generated_at, secret_at
 
 # Spelling out each case lets `re` skip to a possible first letter, which (?i) would not.
+_SPELLINGS = sorted(
+    form + ("(?![a-z])" if stem in SHORT_STEMS else "")
+    for stem in STEMS | SHORT_STEMS
+    for form in (stem, stem.title(), stem.upper())
+)
 _STEM = "|".join(
     [
-        *(form for stem in sorted(STEMS) for form in (stem, stem.title(), stem.upper())),
         *(
-            f"{s}(?![a-z])"
-            for stem in sorted(SHORT_STEMS)
-            for s in (stem, stem.title(), stem.upper())
+            f"{initial}(?:{'|'.join(form[1:] for form in forms)})"
+            for initial, forms in groupby(_SPELLINGS, key=lambda form: form[0])
         ),
         FOREIGN_PASSWORD_WORDS,
         OTHER_WORDS,
@@ -44,7 +48,7 @@ _NAME_CHARACTERS = ascii_letters + digits + "_-"
 _CLOSE = r"""[\\"'`*\]】」]{0,9}+(?:[ ]?[(（][^()（）\n]{1,30}[)）]\**+(?=[ ]?[:：]))?"""
 _LINE_BREAK = r"[ \t]*+(?:\r?\n|\\n)[ \t]*+"
 _QUOTE = r"""(?=[bruf@]?\\{0,7}["'])"""
-_CJK_LINK = "(?:是|为|為|成|就用|用|设置|填|は|는|은)[ :：]*+"
+_CJK_LINK = r" ?[^\x00-\u303f\uff00-\uffef]{0,8}?(?:是|为|為|成|就用|用|设置|填|は|는|은)[ :：]*+"
 
 _WRAPPER = r"(?:new )?[\w.:\[\]]{0,30}(?i:str|string|secret|byte|from|some|of)\("
 _VALUE_KEY = r'\\?"?(?i:(?:parameter)?value|content|default)\\?"? *+[:=] *+'
@@ -57,10 +61,11 @@ _ASSIGNMENT = (
     r"[ \t]*+(?:=>|:=|<-|\?=|=(?!=)|:(?!:)|[：＝])"
     r"""(?:\*\*(?!\*)|__ )?[ \t\u3000]*+(?:\*\*(?=\w)|\[(?=["']))?"""
 )
+_FILLER = "now|still|just|currently|simply|actually|always|(?:set|reset|changed) to"
 _VERB = (
     r"(?: (?:for|of|on|to|in|from|I|we|you|that)(?: [\w'@.`-]++){1,5}?)?"
     r"(?:(?:(?<=')s| (?:is|was|are|be|to|as|becomes?|will be|should be|ist|es|est))"
-    r"(?> (?:now|still|just|currently|simply|actually|always|(?:set|reset|changed) to))*+:?"
+    rf"(?> (?:{_FILLER}))*+:?"
     r"| has been \w++ to|:| [-–—]| ?(?:->|→)) \**+"
 )
 
@@ -100,7 +105,7 @@ _LINKS = (
     (rf"{_CLOSE} *+[|│] *+(?=[a-z]++ *+[|│])", Setting.PROSE),
     (rf"{_CLOSE} *+[|│] *+|\t++", Setting.NEARBY),
     # 密码改成x
-    (rf"{_CLOSE} ?[{UNSPACED}]{{0,8}}?{_CJK_LINK}", Setting.PROSE),
+    (_CLOSE + _CJK_LINK, Setting.PROSE),
     # the password for the VPN is x
     (_CLOSE + _VERB, Setting.PROSE),
     # password "x"
@@ -227,30 +232,38 @@ _TELLING = (
     "(?i:pass(?:e|phrase|code)?|pwd?|psk|token|secrets?|keys?|cred(?:s|entials?)?|auth|authorization"
     r"|cookie|jwt|bearer|mnemonic|phrase|contrase[nñ]a|senha|kennwort)(?:[_A-Z0-9-][\w-]*)?"
 )
-_HINTING = (
-    r"(?i:sess(?:ion)?(?:[_-]?id)?|sid|sig|signature|pat|salt|pepper|[cx]srf|otp|hmac|tokens"
-    r"|\b[as]k)"
-)
-_NAME_TRIGGER = "|".join(
+_AFTER_TELLING = "|".join(
     (
-        rf"""{_TELLING}[\\"'`*\]]*[ \t]*(?:[:=：＝|│\t]|<-|->|→|\?=)""",
-        rf"""{_TELLING}(?:\(["']|\\?["'],|["'] (?:\w+=|\{{))""",
-        rf"""{_TELLING}(?:["']?>[^<\n]*(?:</|(?m:$))|</|\[\d*\] ?=)""",
-        rf"""{_TELLING}["'\])]* (?:\?\?|or ["'])""",
-        rf"""{_HINTING}[\\"']* ?[:=] ?[\\"']*[\w%+/.:-]{{12}}""",
-        r"(?i:passw|requirepass|masterauth|pin(?: code|码)?(?: is|是|为)?[\"' :=：]*\d{4})",
-        rf"{PASSWORD_WORDS}|{OTHER_WORDS}",
-        r"""(?:(?i:token|secret|key|phrase|mnemonic|auth)|(?:\b|_)(?i:pwd?|pass)|Pass|Pwd|PAT)`?"""
-        r"""(?: ?[是为為改设]|'s | +(?:is|was|["']|\([^)\n]*\)\**:|\S*\d|\w+ = ["']))""",
-        r"(?:-|store|key)(?i:token|secret|key|pass|pwd?|auth|credentials?) +[^\s-]",
-        r"_(?:TOKEN|SECRET|KEY|PASS|PWD) +\S",
+        r"""[\\"'`*\]]*[ \t]*(?:[:=：＝|│\t]|<-|->|→|\?=)""",
+        r"""\(["']|\\?["'],|["'] (?:\w+=|\{)""",
+        r"""["']?>[^<\n]*(?:</|(?m:$))|</|\[\d*\] ?=""",
+        r"""["'\])]* (?:\?\?|or ["'])""",
     )
+)
+_HINTING = (
+    r"(?i:sess(?:ion)?(?:[_-]?id)?|sid|sig|signature|pat|salt|pepper|[cx]srf|otp|hmac|tokens)"
+)
+_LONG_VALUE = r"""[\\"']* ?[:=] ?[\\"']*[\w%+/.:-]{12}"""
+_SPOKEN_VALUE = r""" ?[是为為改设]|'s | +(?:["']|\([^)\n]*\)\**:|\S*\d|\w+ = ["'])"""
+# "The key is" mostly goes on with a plain word, which only a password can be.
+_IS_NO_WORD = rf" (?:is|was)(?: (?:{_FILLER}))*(?:(?m:$)|[^ a-z\n]| (?:[a-z]*[^ a-z.,\n]|[a-z]+[.,]\S|[a-z]{{10}}))"
+_NAME_TRIGGERS = (
+    f"{_TELLING}(?:{_AFTER_TELLING})",
+    _HINTING + _LONG_VALUE,
+    f"{WORD}(?i:[as]k){_LONG_VALUE}",
+    r"(?i:passw|requirepass|masterauth|pin(?: code|码)?(?: is|是|为)?[\"' :=：]*\d{4})",
+    f"{PASSWORD_WORDS}|{OTHER_WORDS}",
+    f"(?i:token|secret|key|auth)`?(?:{_SPOKEN_VALUE}|{_IS_NO_WORD})",
+    f"(?:(?i:phrase|mnemonic)|Pass|Pwd|PAT)`?(?:{_SPOKEN_VALUE}| is| was)",
+    f"{WORD}(?i:pwd?|pass)`?(?:{_SPOKEN_VALUE}| is| was)",
+    r"(?:-|store|key)(?i:token|secret|key|pass|pwd?|auth|credentials?) +[^\s-]",
+    r"_(?:TOKEN|SECRET|KEY|PASS|PWD) +\S",
 )
 
 RULES = (
     Rule(
         "named_secret",
-        _NAME_TRIGGER,
+        _NAME_TRIGGERS,
         _named_values,
         (
             "DB_PASSWORD=«{p}»\nDB_PORT=5432",

@@ -4,13 +4,14 @@ import re
 from collections.abc import Iterator
 
 from asyncingest.privacy.placeholders import TOKEN
-from asyncingest.privacy.rule import WIDE, Rule, Span, matches, regex
+from asyncingest.privacy.rule import QUOTES, WORD, Rule, Span, matches, narrow, regex
 from asyncingest.privacy.shapes import (
     is_ordinary,
     is_stand_in,
     looks_random,
 )
 
+_COOKIE_CHARACTER = narrow(QUOTES + ";\\")
 _COOKIE_SETTINGS = (
     r"(?i:path|domain|expires|max-age|samesite|priority|theme|lang|language|locale|tz)"
 )
@@ -18,7 +19,7 @@ _COOKIE_SETTINGS = (
 
 def _cookies(text: str, start: int, end: int) -> Iterator[Span]:
     header = r"""(?i:cookies?\\?["'`\]]{0,2} ?[:=：]\**+ ?|--cookie[ =]| -b )\\?["'`]?"""
-    pair = rf"""([\w.%-]++)=(\\?"[^"\s;]++"|[^\s;"'`\\{WIDE}]*+)(?:[^;\n"'=]{{0,30}}; ?)?"""
+    pair = rf"""([\w.%-]++)=(\\?"[^"\s;]++"|{_COOKIE_CHARACTER}*+)(?:[^;\n"'=]{{0,30}}; ?)?"""
     while found := regex(header).search(text, start, end):
         start = found.end()
         while cookie := regex(pair).match(text, start, end):
@@ -41,7 +42,7 @@ def _is_credential(found: re.Match[str]) -> bool:
 RULES = (
     Rule(
         "cookie",
-        r"(?i:cookie)|curl .* -b ",
+        (r"(?i:cookie)s?[\\\"'`\]]* ?[:=：]|--cookie", WORD + "curl .* -b "),
         _cookies,
         (
             "Cookie: theme=dark; sid=«{l26}»; csrf=«{h32}»",
@@ -51,7 +52,7 @@ RULES = (
     ),
     Rule(
         "bearer_token",
-        r"(?i:bearer|basic) +[\w+/.~-]{11}",
+        WORD + r"(?i:bearer|basic) +[\w+/.~-]{11}",
         matches(
             r"[Bb](?<![A-Za-z0-9].)(?i:earer|asic) ++((?>\.?[\w+/~|-]){11,}+=*+)",
             TOKEN,

@@ -152,10 +152,10 @@ def _is_token(text: str, start: int, end: int) -> bool:
         made_up = not regex(UUID).fullmatch(core) and not is_ordinary(names[-1])
         secret = made_up or not _TELLING_PREFIXES.isdisjoint(names)
     else:
-        longest = max(regex("[_-]").split(value), key=len)
+        longest = max(value.replace("_", "-").split("-"), key=len)
         # Words and short hashes joined by dashes name pods, branches and builds.
         joined = value.islower() and len(longest) < 16
-        secret = not joined and (looks_random(value, shortest=20) or looks_random(longest, 20))
+        secret = not joined and any(looks_random(part, shortest=20) for part in {value, longest})
         secret = secret and not regex(_ID_SHAPES).fullmatch(value)
     return (
         secret

@@ -6,6 +6,7 @@ from asyncingest.privacy.placeholders import PATH
 from asyncingest.privacy.rule import (
     PUNCTUATION,
     UNSPACED,
+    WORD,
     Rule,
     Span,
     matches,
@@ -53,21 +54,22 @@ _OPENING = r"""(?xm)[/~\\:](?:
   | (?<=:)(?P<url>(?<=file:)(?=/{1,4}\w)|(?<=smb:|afp:|nfs:)(?=//\w)
         | (?<=sqlite:)(?=////)|(?<=unix:)(?=///))
   | (?<=\\)(?<![\w\\:]\\)(?P<share>)
-        (?=\\(?:\\\\)?(?:\?\\|(?![xu][0-9a-f]{2})[\w.$-]{2,}+\\++[\w$\u0100-\uffff]{2}))
+        (?=\\(?:\\\\)?(?:\?\\|(?![xu][0-9a-f]{2})[\w.$-]{2,}+\\++(?:[\w$]|[^\x00-\xff]){2}))
 )"""
 # Most paths are of this kind: ASCII, under a telling root, and with no doubt about their end.
 # One that heads a file's content is left to the rules, as its name may say what that content is.
 _PLAIN = r"""(?x)[/~](?<![^\s`"'(\[].)
     (?: (?<=/)(?:Users|home(?=/\w++/\w++/)|tmp|var/\w++) | (?<=~) ) /[\w./@+-]++(?<!\.)
-    (?: (?=[`)]|:\d|["'](?![\w:]))
+    (?: (?:\#L\d++)?(?=[`)]) | (?=:\d|["'](?![\w:]))
       | (?:(?<=\.\w\w)|(?<=\.\w{3})|(?<=\.\w{4})|(?<=\.jsonl)|(?<=/))
-        (?=\Z|\s(?![\w-]{16}|\S++\Z)) )
+        (?=\Z|\s(?![\w-]{16}|\S++\Z))
+      | (?=\ (?:&&|\|\||[|>])\ |\Z) )
 """
 
 
 def replace_plain(text: str) -> tuple[str, int]:
     """Replace, in one call, the paths that need no care. They are most of all redactions."""
-    return regex(_PLAIN).subn(PATH, text)
+    return regex(_PLAIN).subn(PATH, text) if "/" in text else (text, 0)
 
 
 def _paths(text: str, start: int, end: int) -> Iterator[Span]:
@@ -103,7 +105,8 @@ def _is_file_path(text: str, start: int, end: int) -> bool:
     if not regex(r"[\w.-]{2,}").fullmatch(root) or regex(r"[$^+]|/[gimsuy]{1,3}\Z").search(path):
         return False
     is_file = regex(r"\w\.(?!html?|php|aspx?|ico)[A-Za-z]\w{0,7}\Z").search(path)
-    if preceded(text, start, rf"[>{UNSPACED}]", reach=1) and not is_file:
+    before = text[start - 1 : start]
+    if not is_file and (before == ">" or (before > "~" and regex(f"[{UNSPACED}]").match(before))):
         return False
     if preceded(text, start, _BEFORE_FILE, reach=24):
         return True
@@ -127,12 +130,19 @@ def _path_end(text: str, start: int, end: int, line_end: int, windows: bool) -> 
         if closed and (quote != "`" or "/" in closed[0]) and not _has_extension(text, end):
             return closed.end() - closed[0].endswith("\\")
     spaced = False
-    while not _has_extension(text, end) and (
-        more := _continuation(text, end, line_end, windows, spaced)
+    while (
+        text.startswith(" ", end)
+        and not _has_extension(text, end)
+        and (more := _continuation(text, end, line_end, windows, spaced))
     ):
         end, spaced = more, True
     path = text[start:end]
-    # Chinese runs on after a path without a space.
+    path = path if path.isascii() else _without_sentence(path)
+    return start + len(path.rstrip(".!\\" if text.startswith('"', end) else ".!$#"))
+
+
+def _without_sentence(path: str) -> str:
+    """Chinese runs on after a path without a space."""
     tail = regex(rf"(?<=[\w/\\])[{UNSPACED}][^/\\.]*+\Z").search(path, max(len(path) - 300, 0))
     if tail and path[tail.start() - 1] not in "/\\":
         path = path[: tail.start()]
@@ -140,7 +150,7 @@ def _path_end(text: str, start: int, end: int, line_end: int, windows: bool) -> 
         path, max(len(path) - 300, 0)
     ):
         path = path[: tail.start(1)]
-    return start + len(path.rstrip(".!\\" if text.startswith('"', end) else ".!$#"))
+    return path
 
 
 def _has_extension(text: str, end: int) -> bool:
@@ -178,13 +188,18 @@ def _continuation(text: str, end: int, line_end: int, windows: bool, spaced: boo
     return more.end() if more and more[0].split()[0].lower() not in GRAMMAR else 0
 
 
+_TRIGGERS = (
+    r"""(?:[^\w./<)\]}~-]|\\[nt]|\s-[ILovfC]|:-|\n[-+])/"""
+    # Any first segment but the start of /dev/null, which shell commands are full of.
+    r"(?:(?:[^\s/<>d]|d[^\s/e]|de[^\s/v]|dev[^\s/])[^\s/<>]*(?: [A-Z]\w+)?/|d/|dev/[^n])",
+    r"~[\w-]*[/\\]|\\\\[\w.$?-]+\\",
+    WORD + r"(?:[A-Za-z]:(?:\\|/[^/])|(?:file|smb|afp|nfs|sqlite|unix):/)",
+)
+
 RULES = (
     Rule(
         NAME,
-        r"""(?:[^\w./<)\]}~-]|\\[nt]|\s-[ILovfC]|:-|\n[-+])/"""
-        # Any first segment but the start of /dev/null, which shell commands are full of.
-        r"(?:(?:[^\s/<>d]|d[^\s/e]|de[^\s/v]|dev[^\s/])[^\s/<>]*(?: [A-Z]\w+)?/|d/|dev/[^n])"
-        r"|~[\w-]*[/\\]|\b[A-Za-z]:(?:\\|/[^/])|\\n[A-Z]:|\\\\[\w.$?-]+\\|(?:file|smb|afp|nfs|sqlite|unix):/",
+        _TRIGGERS,
         _paths,
         (
             "See «/home/marta/src/shop/main.py»:12.",

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from asyncingest.privacy.names import PASSWORD_WORDS
 from asyncingest.privacy.placeholders import PASSWORD
-from asyncingest.privacy.rule import WIDE, Rule, Span, preceded, regex
+from asyncingest.privacy.rule import QUOTES, UNQUOTED, WORD, Rule, Span, narrow, preceded, regex
 from asyncingest.privacy.shapes import UUID, is_ordinary, looks_like_password, looks_random
 from asyncingest.privacy.values import generated_at
 
@@ -13,6 +13,8 @@ _LOGIN = "creds|credentials|log ?in|sign in"
 _TOPIC = (
     rf"(?<![\w/<.$&;-])(?i:{PASSWORD_WORDS}|pw|{_LOGIN})s?(?![\w=/(@-])|密码|口令|账号|帐号|登录"
 )
+_WORD = f"(?<!{UNQUOTED}){UNQUOTED}{{6,200}}+"
+_PIECE = narrow(QUOTES + "(),;:/\\{}<>") + "{6,}+"
 _REACH_BEFORE, _REACH_AFTER = 48, 100
 _AS_THE = (
     r"""(?:[`'"*]* (?:and|or) \S+)?[`'"*,;]* ?"""
@@ -53,17 +55,14 @@ def _is_tied(topic: re.Match[str], start: int, end: int) -> bool:
 
 def _passwords(text: str, start: int, end: int) -> Iterator[tuple[int, str]]:
     """Yield the position and the text of each word that is more like a password than a term."""
-    piece = rf"""[^\s"'`(),;:/\\{{}}<>{WIDE}]{{6,}}+"""
-    for word in regex(rf"""(?<![^\s"'`{WIDE}])[^\s"'`{WIDE}]{{6,200}}+""").finditer(
-        text, start, end
-    ):
+    for word in regex(_WORD).finditer(text, start, end):
         if word[0].isalpha() and word[0][1:].islower():
             continue
         wrapped = regex(r"\(\w++\)|[\w.@-]++[:/]").match(word[0])
         if not wrapped and (jumble := generated_at(text, word.start())):
             yield jumble[0], text[jumble[0] : jumble[1]]
             continue
-        for found in regex(piece).finditer(text, *word.span()):
+        for found in regex(_PIECE).finditer(text, *word.span()):
             value = found[0].rstrip(".?").removeprefix("**").removesuffix("**")
             if not regex("-|.*&quot").match(value) and _is_clearly_password(value):
                 yield text.index(value, found.start()), value
@@ -85,7 +84,10 @@ def _is_clearly_password(value: str) -> bool:
 RULES = (
     Rule(
         "password_in_prose",
-        rf"(?i:{PASSWORD_WORDS}|\bpw\b|(?:{_LOGIN})[ :].*(?:[/:,]|with|using))|账号|帐号|登录",
+        (
+            f"(?i:{PASSWORD_WORDS})|账号|帐号|登录",
+            rf"{WORD}(?i:pw\b|(?:{_LOGIN})[ :].*(?:[/:,]|with|using))",
+        ),
         _near_password,
         (
             "Use «{p}» as the password.",

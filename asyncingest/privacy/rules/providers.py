@@ -1,7 +1,7 @@
 """Tokens that their own shape gives away."""
 
 from asyncingest.privacy.placeholders import API_KEY, TOKEN
-from asyncingest.privacy.rule import START, Rule, matches
+from asyncingest.privacy.rule import START, WORD, Rule, matches
 
 # Name, placeholder, prefix (for both RE2 and `re`), the rest, and an example.
 _PREFIXED = (
@@ -115,7 +115,7 @@ _OTHERS = (
     ),
     (
         "discord_token",
-        r"\b[MNO][\w-]{4}[\w-]*\.[\w-]{6}\.",
+        WORD + r"[MNO][\w-]{4}[\w-]*\.[\w-]{6}\.",
         START + r"[MNO][\w-]{22,27}\.[\w-]{6}\.[\w-]{27,}+",
         "«M{a25}.G{a5}.{u38}»",
     ),
@@ -133,7 +133,7 @@ _OTHERS = (
     ),
     (
         "zhipu_key",
-        r"[0-9a-f]{8}\.[A-Za-z0-9]{8}",
+        r"\d[a-f]*\.[A-Za-z0-9]{16}",
         START + r"[0-9a-f]{32}\.(?![a-z]{16})[A-Za-z0-9]{16}(?!\w)",
         "«{h32}.{a16}»",
     ),
@@ -157,7 +157,10 @@ _OTHERS = (
 RULES = (
     *(
         Rule(
-            name, prefix, matches(f"{START}(?:{prefix}){rest}", placeholder), (f"用«{example}»了",)
+            name,
+            f"{WORD}(?:{prefix})",
+            matches(f"{START}(?:{prefix}){rest}", placeholder),
+            (f"用«{example}»了",),
         )
         for name, placeholder, prefix, rest, example in _PREFIXED
     ),

@@ -8,6 +8,11 @@ from asyncingest.privacy.rule import Rule, Span, regex
 from asyncingest.privacy.values import Setting, secret_at
 
 _HEADING = rf"(?i:{PASSWORD_WORDS}|pwd|pass|token|secret|key)|{OTHER_WORDS}"
+_BEFORE_DIVIDER = r"""[*`"]*(?: *[|│\t]|[,;][\w"]|  )"""
+_HEADING_LINE = (
+    rf"(?:{_HEADING}){_BEFORE_DIVIDER}"
+    rf"""|(?:[|│\t] *+|\S[,;]|\S  ++)[\w"]{{0,40}}(?: \w{{1,40}})?(?:{_HEADING})"?[ \r]*+\Z"""
+)
 _RULING = r"[\s|│:+=─┼├┤-]*+"
 # Each way to divide a line, as the pattern of one cell.
 _CELLS = {
@@ -22,7 +27,7 @@ _CELLS = {
 
 def _columns(text: str, start: int, end: int) -> Iterator[Span]:
     divider = next((mark for mark in _CELLS if text.find(mark, start, end) >= 0), None)
-    if divider is None:
+    if divider is None or not regex(_HEADING_LINE).search(text, start, end):
         return
     headings = _cells(text, start, end, divider)
     kinds = _kinds(headings)
@@ -68,10 +73,7 @@ def _kinds(cells: list[tuple[int, str]]) -> dict[int, Kind]:
 RULES = (
     Rule(
         "table_column",
-        rf"""(?:{_HEADING})[*`"]*(?: *[|│\t]|[,;][\w"]|  )"""
-        rf"""|(?:[|│\t] *|\S[,;]|\S  +)[\w"]*(?: \w+)?(?:{_HEADING})"?\s*(?m:$)""".replace(
-            r"\s*", r"[ \r]*"
-        ),
+        rf"""(?:{_HEADING})(?:{_BEFORE_DIVIDER}|"?[ \r]*(?m:$))""",
         _columns,
         (
             "| user | password |\n|---|---|\n| admin | «swordfish» |\n| ci | «{p}» |",
