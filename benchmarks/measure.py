@@ -21,7 +21,7 @@ def start(command, **options) -> subprocess.Popen:
     """Start *command* with a scratch home, and none of the tools' variables."""
     scratch = Path(tempfile.gettempdir(), "asyncingest-bench-home")
     scratch.mkdir(exist_ok=True)
-    environment = {"HOME": str(scratch), "PATH": os.environ["PATH"]}
+    environment = {"HOME": str(scratch), "PATH": os.environ["PATH"], "PYTHONPATH": str(ROOT)}
     quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL} | options
     return subprocess.Popen(list(map(str, command)), env=environment, cwd=scratch, **quiet)
 

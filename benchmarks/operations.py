@@ -11,7 +11,7 @@ import tempfile
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from unittest import mock
 
@@ -36,6 +36,8 @@ from benchmarks.measure import ASYNCINGEST, megabytes, print_table, seconds, sta
 from benchmarks.talk import Talk
 
 _LIVE_SESSIONS = 100
+_IDLE_SECONDS = 60
+_TURNS = 20
 
 
 def throughput(name: str, home: Path, scratch: Path) -> Iterator[tuple[str, str]]:
@@ -56,6 +58,7 @@ def throughput(name: str, home: Path, scratch: Path) -> Iterator[tuple[str, str]
     merge = seconds(
         *(*ASYNCINGEST, "merge", ledger, "--output-dir", team, "--repo-root", scratch, "--write"),
         before=lambda: shutil.rmtree(team, ignore_errors=True),
+        repeats=2,
     )
     yield f"`{name}`: one worker", rate(worker)
     yield f"`{name}`: the writer's ceiling", rate(writer)
@@ -91,6 +94,7 @@ class Watched:
     def _follow(self, lines) -> None:
         for event in map(json.loads, lines):
             if event["event"] == "watch_started":
+                self.sources = event["sources"]
                 self.is_started.set()
             elif event["event"] == "changes_read" and event["sources"]:
                 self.read.release(event["sources"])
@@ -110,10 +114,8 @@ class Watched:
             time.sleep(0.02)
         return time.perf_counter() - started
 
-    def idle_share(self, duration: float) -> float:
-        before = sum(self.process.cpu_times()[:2])
-        time.sleep(duration)
-        return (sum(self.process.cpu_times()[:2]) - before) / duration
+    def cpu_seconds(self) -> float:
+        return sum(self.process.cpu_times()[:2])
 
     def memory_after(self, changes: int) -> float:
         """Change each live session in turn. They start over, so the ledger keeps its size."""
@@ -130,32 +132,40 @@ class Watched:
 
 @contextmanager
 def watching(home: Path, scratch: Path) -> Iterator[Watched]:
-    live, ledger = scratch / "live", scratch / "watched"
-    for folder in (live, ledger):
-        shutil.rmtree(folder, ignore_errors=True)
+    live, ledger = scratch / "live", scratch / "ledger"
     (live / ".omp/agent/sessions/-live").mkdir(parents=True)
     options = "--home", home, "--home", live, "--output-dir", ledger, "--repo-root", scratch
     with start([*ASYNCINGEST, "watch", "--write", *options], stderr=subprocess.PIPE) as process:
         try:
             watched = Watched(process, live, ledger)
-            if not watched.is_started.wait(600):
-                raise SystemExit("watch did not start")
+            while not watched.is_started.wait(0.1):
+                if process.poll() is not None:
+                    raise SystemExit("watch did not start")
             yield watched
         finally:
-            process.terminate()
-            process.wait()
+            process.kill()
 
 
-def watch_costs(name: str, home: Path, scratch: Path, scale: float) -> Iterator[tuple[str, str]]:
-    with watching(home, scratch) as watched:
-        watched.latency(0)  # Builds the search index.
-        yield f"watch, {name}: idle", f"{watched.idle_share(120 * scale):.2%} of a core"
-        taken = [watched.latency(turn) for turn in range(1, 21)]
-        spread = f"median {statistics.median(taken):.2f} s, worst {max(taken):.2f} s"
-        yield f"watch, {name}: from a turn to its search hit", spread
-        step = round(2500 * scale)
-        memory = ", ".join(f"{watched.memory_after(step):.0f}" for _ in range(4))
-        yield f"watch, {name}: memory after each {step:,} of {4 * step:,} changes", f"{memory} MB"
+def watch_costs(homes: list[Path], scratch: Path, scale: float) -> Iterator[tuple[str, str]]:
+    with ExitStack() as stack:
+        watches = [stack.enter_context(watching(h, scratch / f"watch-{h.name}")) for h in homes]
+        # Side by side, and long enough to take in a rescan.
+        idle, before = _IDLE_SECONDS * scale, [watched.cpu_seconds() for watched in watches]
+        time.sleep(idle)
+        shares = [(w.cpu_seconds() - cpu) / idle for w, cpu in zip(watches, before, strict=True)]
+        for watched, share in zip(watches, shares, strict=True):
+            name = f"watch, {watched.sources:,} sources"
+            yield f"{name}: idle", f"{share:.2%} of a core"
+            watched.latency(0)  # Builds the search index.
+            cpu = watched.cpu_seconds()
+            taken = [watched.latency(turn) for turn in range(1, _TURNS + 1)]
+            cpu = (watched.cpu_seconds() - cpu) / _TURNS
+            spread = f"median {statistics.median(taken):.2f} s, worst {max(taken):.2f} s"
+            yield f"{name}: from a turn to its search hit", spread
+            yield f"{name}: CPU time for a turn", f"{cpu * 1000:.0f} ms"
+            step = round(2500 * scale)
+            memory = ", ".join(f"{watched.memory_after(step):.0f}" for _ in range(4))
+            yield f"{name}: memory after each {step:,} of {4 * step:,} changes", f"{memory} MB"
 
 
 def main() -> None:
@@ -171,10 +181,8 @@ def main() -> None:
         def rows() -> Iterator[tuple[str, str]]:
             for name in ("large", "many"):
                 yield from throughput(name, corpora.standard(name, scale), scratch)
-            for share in (0.01, 1):
-                home = corpora.standard("many", share * scale)
-                name = f"{len(discover(Settings(home=(home,))).origins):,} sources"
-                yield from watch_costs(name, home, scratch, scale)
+            homes = [corpora.standard("many", share * scale) for share in (0.01, 1)]
+            yield from watch_costs(homes, scratch, scale)
 
         print_table("Operations", ["Measure", "Result"], rows())
 

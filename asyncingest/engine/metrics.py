@@ -26,8 +26,9 @@ def require_writable(settings: Settings) -> None:
     path = settings.metrics_file
     if path and not (path.parent.is_dir() and os.access(path.parent, os.W_OK)):
         raise UsageError("The folder of --metrics-file is missing or read-only. Create or fix it.")
-    if path and path.exists() and not path.is_file():
-        raise UsageError("--metrics-file is replaced at each run, so it must name a plain file.")
+    # The rename would replace a link itself, even one like /dev/stdout.
+    if path and (path.is_symlink() or (path.exists() and not path.is_file())):
+        raise UsageError("Each run replaces --metrics-file, so name a plain file, not a link.")
 
 
 def write(settings: Settings, summary: Summary, progress: Progress) -> None:

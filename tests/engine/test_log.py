@@ -13,6 +13,7 @@ import pytest
 
 from asyncingest.engine.summary import Summary
 from asyncingest.errors import SOURCE_ERRORS
+from tests.engine.waiting import running
 from tests.support import COMMAND, ROOT, cli, rows, write_session
 
 PAGE = (ROOT / "docs/logs.md").read_text()
@@ -169,9 +170,9 @@ def test_as_a_library_it_prints_nothing_and_follows_the_programs_logging(home):
 
 def test_a_terminal_gets_the_failed_files_name_and_no_routine_events(home):
     ours, theirs = os.openpty()
-    command = [*COMMAND, "--home", home, "--write", "--log-file=run.log"]
+    command = *COMMAND, "--home", home, "--write", "--log-file=run.log"
     shown = b""
-    with subprocess.Popen(command, stdout=theirs, stderr=theirs), suppress(OSError):
+    with running(*command, stdout=theirs, stderr=theirs), suppress(OSError):
         os.close(theirs)
         while chunk := os.read(ours, 4096):
             shown += chunk

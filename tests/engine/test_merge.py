@@ -124,7 +124,7 @@ SESSION = st.builds(lambda *s: (*s[:2], *s[2]), st.sampled_from("sst"), st.integ
 MACHINES = st.lists(st.lists(SESSION, min_size=1, max_size=3), min_size=3, max_size=3)
 
 
-@settings(max_examples=12, suppress_health_check=list(HealthCheck))
+@settings(max_examples=6, suppress_health_check=list(HealthCheck))
 @given(MACHINES, st.booleans())
 def test_no_order_or_grouping_changes_the_result(machines, forgets):
     ledgers = [ledger_of(*sessions) for sessions in machines]

@@ -11,7 +11,7 @@ import pytest
 import yaml
 from prometheus_client.parser import text_string_to_metric_families
 
-from tests.engine.waiting import eventually
+from tests.engine.waiting import eventually, running
 from tests.support import ANSWER, ASK, COMMAND, ROOT, cli, jsonl, write_session
 
 CONFIG = ROOT / "config"
@@ -22,7 +22,8 @@ def needs(tool):
 
 
 def check(*command, **options):
-    done = subprocess.run(list(map(str, command)), capture_output=True, text=True, **options)
+    words = list(map(str, command))
+    done = subprocess.run(words, capture_output=True, text=True, timeout=120, **options)
     assert done.returncode == 0, done.stdout + done.stderr
     return done.stdout + done.stderr
 
@@ -63,9 +64,9 @@ def test_the_file_is_replaced_whole_and_only_by_a_run_that_finishes(summary):
     assert list(Path().glob("kb.prom*")) == [Path("kb.prom")]
 
 
-@pytest.mark.parametrize("path", ["missing/kb.prom", "home"])
+@pytest.mark.parametrize("path", ["missing/kb.prom", "home", "link.prom"])
 def test_a_path_that_cannot_be_written_is_refused_before_the_run(path):
-    write_session(Path("home"), "s")
+    Path("link.prom").symlink_to(write_session(Path("home"), "s"))
     done = cli("--home=home", "--write", "--metrics-file", path)
     assert (done.returncode, "--metrics-file" in done.stderr) == (2, True)
     assert not Path(".agent").exists()
@@ -126,10 +127,8 @@ def test_the_units_command_line_runs(tmp_path):
     words = re.search(r"ExecStart=\S+(.*)", unit)[1].split()
     write_session(Path("home"), "s")
     Path("asyncingest.toml").write_text('home = ["home"]\n')
-    with subprocess.Popen([*COMMAND, *(Path(word).name for word in words)]) as service:
-        try:
-            eventually(lambda: service.poll() or Path("ledger/candidates.jsonl").exists())
-        finally:
-            service.terminate()
-    assert service.returncode == 0
+    with running(*COMMAND, *(Path(word).name for word in words)) as service:
+        eventually(lambda: service.poll() or Path("ledger/candidates.jsonl").exists())
+        service.terminate()
+        assert service.wait(timeout=60) == 0
     assert Path("asyncingest.prom").exists()
