@@ -1,14 +1,11 @@
 """``asyncingest forget``."""
 
 import click
-import msgspec
 
 from asyncingest.cli import options
 from asyncingest.cli.terminal import print_json, printable, wants_json
 from asyncingest.errors import UsageError
 from asyncingest.settings import Settings
-
-_LEAST_WAIT = 10  # Seconds: `watch` holds the lock only while it writes.
 
 
 @click.command()
@@ -28,12 +25,12 @@ def command(
 
     A KEY is a unique prefix of a source_key, candidate_id or episode_key. The whole source goes.
     """
-    from asyncingest.cli.running import run_until_signal
+    from asyncingest.cli.running import beside_watch, run_until_signal
     from asyncingest.engine.forget import forget, remember
 
     if not keys and not projects:
         raise UsageError("Name what to forget: a KEY from `search` or `list`, or --project PATH.")
-    settings = msgspec.structs.replace(settings, wait=settings.wait or _LEAST_WAIT)
+    settings = beside_watch(settings)
     done = run_until_signal(lambda: (remember if undo else forget)(settings, keys, projects))
     if wants_json(as_json):
         return print_json(done)

@@ -23,9 +23,9 @@ def command(settings: Settings, as_json: bool, folders: tuple[Path, ...]) -> Non
     this run's rules. The order does not matter.
     """
     from asyncingest.cli.progress_bar import shown_progress
-    from asyncingest.cli.running import run_until_signal
+    from asyncingest.cli.running import beside_watch, run_until_signal
     from asyncingest.engine.merge import merge
 
     with shown_progress() as progress:
-        summary = run_until_signal(lambda: merge(settings, folders, progress))
+        summary = run_until_signal(lambda: merge(beside_watch(settings), folders, progress))
     report(summary, settings, as_json)

@@ -8,14 +8,22 @@ from collections.abc import Awaitable, Callable
 from typing import TypeVar
 
 import anyio
+import msgspec
 
 from asyncingest import log
+from asyncingest.settings import Settings
 
 Result = TypeVar("Result")
 
 _SIGNALS = signal.SIGINT, signal.SIGTERM
 _GRACE_SECONDS = 1.5
+_WATCH_STEP_SECONDS = 10
 _SHOW_CURSOR = b"\x1b[?25h\n"
+
+
+def beside_watch(settings: Settings) -> Settings:
+    """Wait for the lock unless told how long to: `watch` holds it only while it writes."""
+    return msgspec.structs.replace(settings, wait=settings.wait or _WATCH_STEP_SECONDS)
 
 
 def run_until_signal(work: Callable[[], Awaitable[Result]]) -> Result:

@@ -79,9 +79,9 @@ class _Watch:
         self._wake = anyio.Event()
         self._changed: dict[str, Origin] = {}
         self._listed_at: dict[str, float] = {}
-        """When each database was last listed in part."""
+        """When each database was last listed. One that is new is read whole."""
 
-        self._scanned_at = self._rescan_due = self._fold_due = 0.0
+        self._rescan_due = self._fold_due = 0.0
         self._postponements_left = _MOST_POSTPONEMENTS
         self._rescan = anyio.CancelScope()
         self._unfolded = 0
@@ -138,10 +138,9 @@ class _Watch:
     async def _read_changes(self) -> None:
         async with self.ledger.held() as store:
             origins, self._changed = list(self._changed.values()), {}
-            started, since = time.time(), {}
-            for path in (origin.path for origin in origins if lists_recent(origin)):
-                since[path] = self._listed_at.get(path, self._scanned_at) - _RECENT_SECONDS
-                self._listed_at[path] = started
+            started = time.time()
+            since = {path: at - _RECENT_SECONDS for path, at in self._listed_at.items()}
+            self._note_listed(origins, started)
             progress = self._progress
             progress.restart()
             writer = await Pass(store, self._recipe, progress, since).run(origins, set())
@@ -154,6 +153,9 @@ class _Watch:
                 self._rescan_now()
             if self._is_fold_paid_for(store):
                 await self._fold(store)
+
+    def _note_listed(self, origins: list[Origin], at: float) -> None:
+        self._listed_at.update({origin.path: at for origin in origins if lists_recent(origin)})
 
     def _is_fold_paid_for(self, store: Store) -> bool:
         """A fold rewrites everything. Spread over this many changes, that is a constant cost."""
@@ -187,7 +189,8 @@ class _Watch:
             run.report_nothing_found(found, store.settings, progress)
         with progress.stage("read"):
             writer = await Pass(store, self._recipe, progress).run(*self._servers.as_polled(found))
-        self._keys_met, self._scanned_at = set(writer.seen), started
+        self._keys_met = set(writer.seen)
+        self._note_listed(found.origins, started)
         summary = summarise(store, writer.seen, progress)
         metrics.write(store.settings, summary, progress)
         log.event("rescan_finished", "debug", sources=progress.sources, failed=summary.failed)

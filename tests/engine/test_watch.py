@@ -168,6 +168,15 @@ def test_of_a_database_only_recent_sessions_are_read_and_the_rest_later(home, st
     assert "kestrel" in stored()
 
 
+def test_a_database_that_appears_is_read_whole(home, start, tmp_path):
+    database = Store(tmp_path / "elsewhere")
+    database.session("ses_a", f"{ASK} koala", ANSWER)
+    database.db.close()
+    watch = start(home)
+    database.path.rename(home / "opencode.db")
+    watch.holds("koala")
+
+
 def test_a_rescan_finds_what_makes_no_event_and_a_quiet_ledger_is_folded(home, start, tmp_path):
     target = write_session(tmp_path / "disk", "far")
     link = write_session(home, "near").with_name("far.jsonl")
@@ -206,7 +215,7 @@ def test_hindsight_is_polled_and_a_stalled_server_holds_up_no_file(home, start):
     assert (summary["discovered"], summary["gone"], summary["failed"]) == (3, 0, 0)
 
 
-def test_forget_promote_and_ingest_work_meanwhile(home, start, tmp_path):
+def test_forget_promote_ingest_and_merge_work_meanwhile(home, start, tmp_path):
     secret = write_session(home, "secret", ASK, f"{ANSWER} pangolin")
     kept = write_session(home, "kept")
     watch = start()
@@ -220,6 +229,9 @@ def test_forget_promote_and_ingest_work_meanwhile(home, start, tmp_path):
     assert cli("promote", keys[False], "--write").returncode == 0
     named = write_session(tmp_path / "backup", "named", ASK, f"{ANSWER} raccoon")
     assert cli("ingest", named, "--write", "--wait=30").returncode == 0
+    write_session(tmp_path / "laptop", "merged", ASK, f"{ANSWER} robin")
+    assert cli("--home=laptop", "--output-dir=theirs", "--write").returncode == 0
+    assert cli("merge", "theirs", "--write").returncode == 0
 
     append(secret, "salamander")
     append(kept, "tapir")
@@ -227,7 +239,7 @@ def test_forget_promote_and_ingest_work_meanwhile(home, start, tmp_path):
     watch.stop()
     everything = b"".join(path.read_bytes() for path in LEDGER.iterdir())
     assert not any(word in everything for word in (b"pangolin", b"quokka", b"salamander"))
-    assert "raccoon" in stored()
+    assert all(word in stored() for word in ("raccoon", "robin"))
 
 
 def test_a_killed_watch_loses_nothing(home, start):
