@@ -55,15 +55,13 @@ def throughput(name: str, home: Path, scratch: Path) -> Iterator[tuple[str, str]
     worker = time.perf_counter() - started
     writer = min(_with_instant_workers(settings, replies) for _ in range(3))
     team = scratch / f"{name}-team"
-    merge = seconds(
-        *(*ASYNCINGEST, "merge", ledger, "--output-dir", team, "--repo-root", scratch, "--write"),
-        before=lambda: shutil.rmtree(team, ignore_errors=True),
-        repeats=2,
-    )
+    merge = *ASYNCINGEST, "merge", ledger, "--output-dir", team, "--repo-root", scratch, "--write"
+    first = seconds(*merge, before=lambda: shutil.rmtree(team, ignore_errors=True), repeats=2)
     yield f"`{name}`: one worker", rate(worker)
     yield f"`{name}`: the writer's ceiling", rate(writer)
     yield f"`{name}`: workers at which the writer limits", f"{worker / writer:.1f}"
-    yield f"`{name}`: merge", rate(merge)
+    yield f"`{name}`: first merge", rate(first)
+    yield f"`{name}`: merge with nothing new", rate(seconds(*merge, repeats=2))
 
 
 def _with_instant_workers(settings: Settings, replies: dict[str, bytes]) -> float:

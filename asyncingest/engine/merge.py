@@ -10,6 +10,7 @@ from pathlib import Path
 import anyio
 import anyio.lowlevel
 import msgspec
+from msgspec.structs import replace
 
 from asyncingest import log
 from asyncingest.engine import run
@@ -90,10 +91,29 @@ class _Input:
 
     def gated(self, row: Source, store: Store) -> Draft:
         lines = list(map(self.ledger.read, self.spans.get(row.source_key, ())))
+        if _is_held(store, row, lines):  # Ours wins the tie, so this one needs no text.
+            return Draft(row, [], store.cards(store.sources[row.source_key]))
         made = recheck(row, lines, self._reasons.get(row.source_key, []), store.gate)
         if made.source.error and made.source.error not in SOURCE_ERRORS:
             made.source.error = "unreadable"
         return made
+
+
+def _is_held(store: Store, row: Source, lines: list[bytes]) -> bool:
+    """Tell whether the output has these very bytes, which have then passed our gate already."""
+    key = row.source_key
+    if not store.is_reusable(key) or _content(store.sources[key]) != _content(row):
+        return False
+    spans = store.holdings[key].spans
+    return len(spans) == len(lines) and all(
+        span[0] == files.CANDIDATES and line.startswith(store.ledger.read(span))
+        for span, line in zip(spans, lines, strict=True)
+    )
+
+
+def _content(row: Source) -> Source:
+    """Leave out what differs between two ledgers of the same source."""
+    return replace(row, run_at="", places=[], article_slugs=[], parse_status="skipped")
 
 
 @dataclass(slots=True)
@@ -195,12 +215,10 @@ def _quality(copy: _Copy, rules_digest: str) -> tuple[object, ...]:
     """Choose among rows of the same content: the fullest, and then the one in best standing."""
     source, cards = copy.draft.source, copy.draft.cards
     standing = source.parse_status != "failed", source.skip_reason != GONE
-    lasting = msgspec.structs.replace(
-        source, run_at="", places=[], article_slugs=[], parse_status="skipped"
-    )
+    content = msgspec.json.encode(_content(source))
     return (
         *(len(cards), source.rules_digest == rules_digest, bool(source.rules_digest), standing),
-        *([card.candidate_id for card in cards], msgspec.json.encode(lasting), copy.is_ours),
+        *([card.candidate_id for card in cards], content, copy.is_ours),
     )
 
 

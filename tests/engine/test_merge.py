@@ -3,8 +3,9 @@
 import json
 import shutil
 import tracemalloc
-from itertools import count, permutations
+from itertools import count
 from pathlib import Path
+from unittest.mock import Mock
 
 import anyio
 import pytest
@@ -16,6 +17,7 @@ from asyncingest.engine import run
 from asyncingest.engine.forget import forget
 from asyncingest.engine.merge import merge
 from asyncingest.errors import IngestError
+from asyncingest.ledger.checks import recheck
 from asyncingest.settings import load_settings
 from tests.support import ANSWER, ASK, SHARED, cli, jsonl, needs_shared, rows, write_session
 
@@ -124,17 +126,18 @@ SESSION = st.builds(lambda *s: (*s[:2], *s[2]), st.sampled_from("sst"), st.integ
 MACHINES = st.lists(st.lists(SESSION, min_size=1, max_size=3), min_size=3, max_size=3)
 
 
-@settings(max_examples=6, suppress_health_check=list(HealthCheck))
-@given(MACHINES, st.booleans())
-def test_no_order_or_grouping_changes_the_result(machines, forgets):
+@settings(max_examples=12, suppress_health_check=list(HealthCheck))
+@given(MACHINES, st.booleans(), st.permutations(range(3)))
+def test_no_order_or_grouping_changes_the_result(machines, forgets, order):
     ledgers = [ledger_of(*sessions) for sessions in machines]
     if forgets:
         forget_word(ledgers[0], ASK)
     expected = state(merged(*ledgers), "places")
-    for first, second, third in permutations(ledgers):
-        start = Path(shutil.copytree(first, next(NAMES)))
-        assert state(merged(merged(second, into=start), into=merged(third)), "places") == expected
-    assert state(merged(*ledgers, into=merged(*ledgers)), "places") == expected
+    first, second, third = (ledgers[number] for number in reversed(order))
+    start = Path(shutil.copytree(first, next(NAMES)))
+    stepwise = merged(merged(second, into=start), into=merged(third))
+    assert state(stepwise, "places") == expected
+    assert state(merged(*ledgers, into=stepwise), "places") == expected
 
 
 def test_what_any_ledger_forgot_leaves_every_file_and_stays_out():
@@ -163,6 +166,16 @@ def test_everything_passes_our_gate():
     assert b"initech" not in everything
     assert b"corp-mail" not in everything
     assert len(rows(team / "candidates.jsonl")) == 2
+
+
+def test_merging_again_describes_only_what_is_new_or_edited(monkeypatch):
+    theirs = ledger_of(("s", 1, "ant"), ("t", 1, "bee"))
+    team, path = merged(theirs), theirs / "candidates.jsonl"
+    path.write_bytes(path.read_bytes().replace(b"? bee", b"? pat@corp-mail.net"))
+    monkeypatch.setattr("asyncingest.engine.merge.recheck", spy := Mock(wraps=recheck))
+    merged(theirs, ledger_of(("u", 1, "cat")), into=team)
+    assert spy.call_count == 2
+    assert all(f"? {word}" in texts(team) for word in ("ant", "bee", "cat"))
 
 
 def test_an_inputs_rules_must_be_met_or_relaxed():
