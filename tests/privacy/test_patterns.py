@@ -5,6 +5,7 @@ An atomic group steps back by itself, so `(?>…)*+` and `(?>(?:…)*)` are righ
 
 import ast
 import re
+from importlib import import_module
 from pathlib import Path
 
 import pytest
@@ -19,14 +20,23 @@ PIECE = re.compile(
 )
 
 
-def strings(node):
+def spelled(part, module):
+    """Return a part of an f-string, with a constant's value in place of its name."""
+    if isinstance(part, ast.Constant):
+        return part.value
+    name = ast.unparse(part.value)
+    value = vars(import_module(module)).get(name) if name.isupper() else None
+    return value if isinstance(value, str) else FIELD
+
+
+def strings(node, module="asyncingest"):
     if isinstance(node, ast.JoinedStr):
-        yield "".join(p.value if isinstance(p, ast.Constant) else FIELD for p in node.values)
+        yield "".join(spelled(part, module) for part in node.values)
     elif isinstance(node, ast.Constant) and isinstance(node.value, str | bytes):
         yield node.value if isinstance(node.value, str) else node.value.decode("latin-1")
     elif not (isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)):
         for child in ast.iter_child_nodes(node):
-            yield from strings(child)
+            yield from strings(child, module)
 
 
 def is_portable(pattern):
@@ -60,6 +70,9 @@ def test_only_atomic_groups_are_repeated_possessively():
         (path.name, pattern)
         for path in PACKAGE.rglob("*.py")
         if path.parent.name != "knowledge"
-        for pattern in strings(ast.parse(path.read_text(encoding="utf-8")))
+        for pattern in strings(
+            ast.parse(path.read_bytes()),
+            ".".join(path.relative_to(PACKAGE.parent).with_suffix("").parts),
+        )
         if not is_portable(pattern)
     ] == []

@@ -246,7 +246,8 @@ _HINTING = (
 _LONG_VALUE = r"""[\\"']* ?[:=] ?[\\"']*[\w%+/.:-]{12}"""
 _SPOKEN_VALUE = r""" ?[是为為改设]|'s | +(?:["']|\([^)\n]*\)\**:|\S*\d|\w+ = ["'])"""
 # "The key is" mostly goes on with a plain word, which only a password can be.
-_IS_NO_WORD = rf" (?:is|was)(?: (?:{_FILLER}))*(?:(?m:$)|[^ a-z\n]| (?:[a-z]*[^ a-z.,\n]|[a-z]+[.,]\S|[a-z]{{10}}))"
+_NO_WORD = r"[a-z]*[^ a-z.,\n]|[a-z]+[.,]\S|[a-z]{10}"
+_IS_NO_WORD = rf" (?:is|was)(?: (?:{_FILLER}))*(?: ?(?m:$)|[^ a-z\n]| (?:{_NO_WORD}))"
 _NAME_TRIGGERS = (
     f"{_TELLING}(?:{_AFTER_TELLING})",
     _HINTING + _LONG_VALUE,
