@@ -11,6 +11,7 @@ import tempfile
 import threading
 import time
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from unittest import mock
@@ -32,7 +33,7 @@ from asyncingest.settings import Settings
 from asyncingest.sources.adapter import Item
 from asyncingest.sources.discovery import discover
 from benchmarks.corpora import Corpora
-from benchmarks.measure import ASYNCINGEST, megabytes, print_table, seconds, start
+from benchmarks.measure import ASYNCINGEST, SHARED, megabytes, print_table, seconds, start
 from benchmarks.talk import Talk
 
 _LIVE_SESSIONS = 100
@@ -92,7 +93,7 @@ class Watched:
     def _follow(self, lines) -> None:
         for event in map(json.loads, lines):
             if event["event"] == "watch_started":
-                self.sources = event["sources"]
+                self.name = f"watch, {event['sources']:,} sources"
                 self.is_started.set()
             elif event["event"] == "changes_read" and event["sources"]:
                 self.read.release(event["sources"])
@@ -152,7 +153,7 @@ def watch_costs(homes: list[Path], scratch: Path, scale: float) -> Iterator[tupl
         time.sleep(idle)
         shares = [(w.cpu_seconds() - cpu) / idle for w, cpu in zip(watches, before, strict=True)]
         for watched, share in zip(watches, shares, strict=True):
-            name = f"watch, {watched.sources:,} sources"
+            name = watched.name
             yield f"{name}: idle", f"{share:.2%} of a core"
             watched.latency(0)  # Builds the search index.
             cpu = watched.cpu_seconds()
@@ -161,9 +162,12 @@ def watch_costs(homes: list[Path], scratch: Path, scale: float) -> Iterator[tupl
             spread = f"median {statistics.median(taken):.2f} s, worst {max(taken):.2f} s"
             yield f"{name}: from a turn to its search hit", spread
             yield f"{name}: CPU time for a turn", f"{cpu * 1000:.0f} ms"
-            step = round(2500 * scale)
-            memory = ", ".join(f"{watched.memory_after(step):.0f}" for _ in range(4))
-            yield f"{name}: memory after each {step:,} of {4 * step:,} changes", f"{memory} MB"
+        step = round(2500 * scale)
+        with ThreadPoolExecutor() as pool:  # Side by side too: they mostly wait.
+            series = pool.map(lambda each: [each.memory_after(step) for _ in range(4)], watches)
+        for watched, sizes in zip(watches, series, strict=True):
+            memory = ", ".join(f"{size:.0f}" for size in sizes) + " MB"
+            yield f"{watched.name}: memory after each {step:,} of {4 * step:,} changes", memory
 
 
 def main() -> None:
@@ -177,8 +181,9 @@ def main() -> None:
         corpora = Corpora((options.keep or scratch).absolute())
 
         def rows() -> Iterator[tuple[str, str]]:
-            for name in ("large", "many"):
-                yield from throughput(name, corpora.standard(name, scale), scratch)
+            # Invented sessions are mostly visible text, so the same bytes are far more work.
+            for name, share in ("large", 1 if SHARED.exists() else 0.1), ("many", 1):
+                yield from throughput(name, corpora.standard(name, share * scale), scratch)
             homes = [corpora.standard("many", share * scale) for share in (0.01, 1)]
             yield from watch_costs(homes, scratch, scale)
 

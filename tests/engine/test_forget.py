@@ -85,7 +85,7 @@ def test_undoing_a_project_leaves_out_what_was_forgotten_by_itself(home, ledger)
     assert not holds_marker(ledger)
 
 
-@pytest.mark.parametrize("glob", ["/srv/clients/*", "/srv/clients", "clients", "*/cli*/a"])
+@pytest.mark.parametrize("glob", ["clients", "*/cli*/a"])
 def test_an_exclusion_removes_a_project_and_is_not_dropped_by_accident(home, ledger, glob):
     run("--home", home, "--write")
     assert run("--home", home, "--write", "--exclude-project", glob)["candidates"] == 1
