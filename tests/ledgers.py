@@ -15,7 +15,7 @@ from asyncingest.errors import IngestError
 from asyncingest.ledger.reader import Ledger
 from asyncingest.ledger.verify import verify
 from asyncingest.settings import Settings
-from tests.support import rows
+from tests.support import jsonl, rows
 
 HOME, LEDGER = Path("home"), Path("ledger")
 FINALS = ("manifest.jsonl", "candidates.jsonl", "rejected.jsonl", "source-article-map.jsonl")
@@ -51,6 +51,11 @@ def manifest(folder=LEDGER):
     return rows(Path(folder, "manifest.jsonl"))
 
 
+def edit_rows(name, change):
+    """Replace each row of one of the ledger's files by what *change* makes of it."""
+    (LEDGER / name).write_bytes(jsonl(*map(change, rows(LEDGER / name))))
+
+
 def state(folder=LEDGER):
     """Return all in which equal ledgers agree."""
     found = {name: rows(Path(folder, name)) for name in FINALS}
@@ -80,6 +85,11 @@ def assert_as_fresh(**options):
 def trust_stamps(monkeypatch):
     """Spare a test the wait for its files to age. A run lies between any two of its writes."""
     monkeypatch.setattr(pipeline, "is_settled", lambda stamp: True)
+
+
+def skip_syncs(monkeypatch):
+    """Waiting for the disk is most of a small run, and matters only if the power fails."""
+    monkeypatch.setattr(os, "fsync", lambda descriptor: None)
 
 
 @contextmanager

@@ -13,6 +13,7 @@ from asyncingest.ledger.candidates import draft
 from asyncingest.ledger.projects import Exclusions
 from asyncingest.ledger.records import FORMAT_VERSION, TOO_SHORT, UNAVAILABLE, Source
 from asyncingest.privacy.gate import Gate, Tally
+from asyncingest.privacy.huge import HUGE, admit_huge
 from asyncingest.sources import reading, registry
 from asyncingest.sources.adapter import Adapter, Session
 from asyncingest.stamps import take_stamp
@@ -120,11 +121,16 @@ class _Gating:
 
     def admit(self, messages: Iterable[Message]) -> Iterator[Message]:
         for chunk in _chunks(messages):
-            admitted = self._gate.admit(chunk, self.tally)
             self.has_messages = True
-            if self.characters < _LEAST_TEXT:
-                self.characters += sum(len(message.text) for message in admitted)
-            yield from admitted
+            huge = chunk.pop() if len(chunk[-1].text) > HUGE else None  # It ends its chunk.
+            yield from self._counted(self._gate.admit(chunk, self.tally))
+            for piece in admit_huge(self._gate, huge, self.tally) if huge else ():
+                yield from self._counted([piece])
+
+    def _counted(self, admitted: list[Message]) -> list[Message]:
+        if self.characters < _LEAST_TEXT:
+            self.characters += sum(len(message.text) for message in admitted)
+        return admitted
 
 
 def _chunks(messages: Iterable[Message]) -> Iterator[list[Message]]:

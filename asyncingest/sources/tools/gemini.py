@@ -203,8 +203,8 @@ class _Replay:
 
 
 def _is_summary(text: str) -> bool:
-    text = text.strip()
-    return text.startswith(("<scratchpad>", "<state_snapshot>")) and text.endswith("_snapshot>")
+    opens = text.lstrip().startswith(("<scratchpad>", "<state_snapshot>"))
+    return opens and text.rstrip().endswith("_snapshot>")
 
 
 def _text(value: _Content) -> str:
