@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from asyncingest.engine.places import is_archived
-from asyncingest.ledger.entries import Card
+from asyncingest.ledger.entries import Card, continues
 from asyncingest.ledger.records import Source
 
 
@@ -38,13 +38,7 @@ class Version:
 
     def holds(self, other: "Version") -> bool:
         """Tell whether this conversation starts with all of *other*."""
-        if not other.cards:
-            return True
-        if not self.cards or self.cards[-1].episode < other.cards[-1].episode:
-            return False
-        turns = {card.episode: card.turns for card in self.cards}
-        # An episode that --max-text left out cannot be compared.
-        return all(turns.get(c.episode, c.turns).startswith(c.turns) for c in other.cards)
+        return continues(self.cards, other.cards)
 
     @property
     def turns(self) -> list[int]:

@@ -21,6 +21,17 @@ class Card(msgspec.Struct, array_like=True, gc=False):
     traits: Traits
 
 
+def continues(cards: list[Card], earlier: list[Card]) -> bool:
+    """Tell whether the conversation of *cards* starts with all of *earlier*."""
+    if not earlier:
+        return True
+    if not cards or cards[-1].episode < earlier[-1].episode:
+        return False
+    turns = {card.episode: card.turns for card in cards}
+    # An episode that --max-text left out cannot be compared.
+    return all(turns.get(c.episode, c.turns).startswith(c.turns) for c in earlier)
+
+
 class Draft(msgspec.Struct, array_like=True, gc=False):
     """A source and its candidates, ready to be written."""
 

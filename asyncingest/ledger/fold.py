@@ -45,6 +45,8 @@ async def fold(store: Store, wiki_signature: str, load_matcher: Callable[[], "Ma
     endings, store.totals = link(held, load_matcher())
     if not store.settings.write:
         return
+    if store.is_scrubbed:  # First, so that no copy outlasts the final files' own after a kill.
+        _delete_copies(store)
     articles = (
         Articles(s.source_key, [card.candidate_id for card in cards], s.article_slugs, s.run_at)
         for s, cards in held
@@ -63,13 +65,22 @@ async def fold(store: Store, wiki_signature: str, load_matcher: Callable[[], "Ma
     for key, spans in moved.items():
         store.holdings[key].spans = spans
     store.partials.delete()
-    if store.is_scrubbed:
-        unwanted = store.purged_keys | store.forgotten.keys()
-        set_aside(store.folder, (), store.gate.redact, unwanted)
+    if store.is_scrubbed:  # A search may have built it again meanwhile.
         files.delete_database(store.folder / files.SEARCH_INDEX)
+    store.purged_keys.clear()
     store.wiki_signature, store.is_changed, store.is_scrubbed = wiki_signature, False, False
     _prune_shortcuts(store)
     await store.cache.rewrite(_seal(store), store.visits, store.holdings)
+
+
+def _delete_copies(store: Store) -> None:
+    """Databases go whole, as their free pages and full-text segments keep deleted words."""
+    files.delete_database(store.folder / files.SEARCH_INDEX)
+    if store.purged_keys:
+        files.delete_database(store.folder / files.CACHE)
+    if (store.folder / files.DAMAGED).exists():
+        unwanted = store.purged_keys | store.forgotten.keys()
+        set_aside(store.folder, (), store.gate.redact, unwanted)
 
 
 async def _replace(store: Store, contents: dict[str, Iterator[bytes]]) -> None:

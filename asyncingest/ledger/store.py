@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from asyncingest.conversation import now
 from asyncingest.ledger import files
 from asyncingest.ledger.cache import Cache, Seal, Totals, Visit
-from asyncingest.ledger.entries import Card, Draft, Holding, Span
+from asyncingest.ledger.entries import Card, Draft, Holding, Span, continues
 from asyncingest.ledger.forgotten import read_forgotten
 from asyncingest.ledger.partials import Partials
 from asyncingest.ledger.reader import Ledger
@@ -62,7 +62,7 @@ class Store:
         """The session of each source key that was read and rightly has no row."""
         self.is_changed = ledger.is_unfinished or not seal
         """The final files need more than a new manifest."""
-        self.is_scrubbed = not seal
+        self.is_scrubbed = self.is_changed  # An interrupted run may have removed some.
         """Text may have been removed for privacy, so no copy of it may outlive the next fold."""
 
         self._listed_reasons: dict[str, list[str]] = {}
@@ -112,6 +112,8 @@ class Store:
         """Add a source in place of any with its key and of those in *replaces*, all at once."""
         source, replaced = draft.source, list(replaces)
         for key in (*replaced, source.source_key):
+            if key in self.holdings and not continues(draft.cards, self.holdings[key].cards):
+                self._scrub(self.sources[key])  # People edit a session to take a secret out.
             self._drop(key)
         spans = self._stage(source, "put", draft.rows, replaced)
         self.holdings[source.source_key] = Holding(draft.cards, spans)
@@ -126,14 +128,14 @@ class Store:
         self._add(source)
 
     def remove(self, source: Source) -> None:
+        self.is_scrubbed |= source.candidate_count > 0
         self._drop(source.source_key)
         self._stage(source, "remove", [], [])
 
     def purge(self, source: Source) -> None:
         """Remove *source*, and at the next fold every trace of its text."""
         self.remove(source)
-        self.purged_keys.update((source.source_key, source.session_hash))
-        self.is_scrubbed = True
+        self._scrub(source)
 
     def cards(self, source: Source) -> list[Card]:
         """Return *source*'s cards, first checking its candidates if that is still to do."""
@@ -170,6 +172,10 @@ class Store:
             for name in Source.__struct_fields__:  # In place: the caller still holds *source*.
                 setattr(source, name, getattr(draft.source, name))
             self.put(Draft(source, draft.rows, draft.cards))
+
+    def _scrub(self, source: Source) -> None:
+        self.purged_keys.update((source.source_key, source.session_hash))
+        self.is_scrubbed = True
 
     def _stage(
         self, source: Source, action: str, rows: list[bytes], replaces: list[str]

@@ -46,9 +46,9 @@ def find(ledger: Ledger, ids: Sequence[str], *, session: bool = False) -> list[l
             if keys.source_key.startswith(prefix):
                 named[keys.source_key].append(span)
             elif keys.candidate_id.startswith(prefix) or keys.episode_key.startswith(prefix):
-                # One episode can be in two versions of a session.
+                # One episode can be in two versions of a session, or twice in one.
                 key = keys.episode_key if keys.episode_key.startswith(prefix) else keys.candidate_id
-                named[key] = spans[keys.source_key] if session else [span]
+                named.setdefault(key, spans[keys.source_key] if session else [span])
         _require_one(prefix, list(named))
         lines = map(ledger.read, named.popitem()[1])
         candidates = (msgspec.json.decode(line, type=Candidate) for line in lines)
