@@ -42,6 +42,8 @@ def _is_stale(
     # The original took a file without an id for a new session each time that it had grown.
     is_nameless = row.session_hash == hash_identifier(row.content_hash)
     if row.identity in former or (is_nameless and row.beginning == source.beginning):
-        # A fork shares its parent's first turns, but not its last.
-        return not theirs or theirs[-1] in ours or (began_alike and 2 * shared > len(theirs))
+        # The original redacted and trimmed in its own way, so no turn need match. A fork shares
+        # its parent's first turns, but neither its start time nor its last turn.
+        is_same_start = began_alike and (bool(source.created_at) or 2 * shared > len(theirs))
+        return not theirs or theirs[-1] in ours or is_same_start
     return False
