@@ -28,6 +28,8 @@ def utc(time: RawTime) -> str:
     try:
         if isinstance(time, str):
             moment = datetime.fromisoformat(time)
+            if time[4:20:3] == "--T::." and time[23:] == "Z":  # As most tools write it.
+                return time
             # Without a zone it is taken as UTC, so that a ledger is the same on every machine.
             moment = moment.astimezone(UTC) if moment.tzinfo else moment
         elif time:

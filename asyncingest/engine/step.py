@@ -1,7 +1,8 @@
 """The CPU step: from a batch of sources to gated candidates, in a thread, a process or on Dask."""
 
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
 
 from asyncingest.conversation import Message, utc
 from asyncingest.engine.jobs import Job, Outcome
@@ -9,6 +10,7 @@ from asyncingest.engine.recipe import Recipe
 from asyncingest.errors import error_code
 from asyncingest.keys import hash_identifier
 from asyncingest.knowledge.episodes import bound, cut
+from asyncingest.knowledge.records import Episode
 from asyncingest.ledger.candidates import draft
 from asyncingest.ledger.projects import Exclusions
 from asyncingest.ledger.records import FORMAT_VERSION, TOO_SHORT, UNAVAILABLE, Source
@@ -23,6 +25,12 @@ _GATE_CHUNK = 1 << 19
 _LEAST_TEXT = 120
 
 
+class _Reading(NamedTuple):
+    outcome: Outcome
+    source: Source | None = None
+    episodes: Sequence[Episode] = ()
+
+
 class Step:
     def __init__(self, recipe: Recipe, gate: Gate | None = None) -> None:
         self._recipe = recipe
@@ -31,41 +39,43 @@ class Step:
 
     def __call__(self, jobs: list[Job]) -> list[Outcome]:
         """Return one outcome for each job. No source's failure reaches the others."""
-        return [self._read_file(job) if _is_file(job) else self._read(job) for job in jobs]
+        # Reading flushes the CPU's cache, so all of it comes before any describing.
+        readings = [self._read_file(job) if _is_file(job) else self._read(job) for job in jobs]
+        return list(map(_drafted, readings))
 
-    def _read_file(self, job: Job) -> Outcome:
+    def _read_file(self, job: Job) -> _Reading:
         try:
             for pause in _PAUSES:
                 before = take_stamp(job.item.path)
-                outcome = self._read(job) if any(before) else Outcome()
+                found = self._read(job) if any(before) else _Reading(Outcome())
                 if take_stamp(job.item.path) == before:
-                    return outcome
+                    return found
                 time.sleep(pause)
         except OSError as error:
-            return Outcome(error=error_code(error))
-        return Outcome(error="source_changed_during_read")
+            return _Reading(Outcome(error=error_code(error)))
+        return _Reading(Outcome(error="source_changed_during_read"))
 
-    def _read(self, job: Job) -> Outcome:
+    def _read(self, job: Job) -> _Reading:
         try:
             return self._extract(job)
         except Exception as error:
-            return Outcome(error=error_code(error))
+            return _Reading(Outcome(error=error_code(error)))
 
-    def _extract(self, job: Job) -> Outcome:
+    def _extract(self, job: Job) -> _Reading:
         session = reading.read(job.item)
         adapter = registry.adapter(job.item.adapter)
-        if session.content_hash and job.known == self._describe(session, adapter).source_key:
-            return Outcome(job.known)
+        if session.content_hash and job.known == self._row(session, adapter).source_key:
+            return _Reading(Outcome(job.known))
 
         gating = _Gating(self._gate)
         episodes, *omitted = bound(cut(gating.admit(session.messages)), self._recipe.max_text)
-        source = self._describe(session, adapter)
+        source = self._row(session, adapter)
         outcome = Outcome(source.source_key)
         if source.source_key == job.known:
-            return outcome
+            return _Reading(outcome)
         if source.project_key in self._exclusions.keys or self._exclusions.cover(session):
             outcome.excluded_project = source.project_key
-            return outcome
+            return _Reading(outcome)
 
         least = 1 if session.record_type == "memory" else _LEAST_TEXT
         if session.skip_reason or gating.characters < least:
@@ -81,16 +91,15 @@ class Step:
         source.dropped = dict(sorted(gating.tally.dropped.items()))
         source.places = [job.place]
 
-        outcome.draft = draft(source, episodes)
         outcome.has_messages = gating.has_messages
         outcome.records, outcome.unknown_records = session.records, session.unknown_records
         outcome.former_identities = [
             (adapter.tool, hash_identifier(project), hash_identifier(name))
             for project, name in session.former_ids
         ]
-        return outcome
+        return _Reading(outcome, source, episodes)
 
-    def _describe(self, session: Session, adapter: Adapter) -> Source:
+    def _row(self, session: Session, adapter: Adapter) -> Source:
         source = Source(
             "",
             adapter.tool,
@@ -131,6 +140,14 @@ class _Gating:
         if self.characters < _LEAST_TEXT:
             self.characters += sum(len(message.text) for message in admitted)
         return admitted
+
+
+def _drafted(found: _Reading) -> Outcome:
+    try:
+        found.outcome.draft = found.source and draft(found.source, found.episodes)
+    except Exception as error:
+        return Outcome(error=error_code(error))
+    return found.outcome
 
 
 def _chunks(messages: Iterable[Message]) -> Iterator[list[Message]]:

@@ -1,22 +1,23 @@
 """Derive an episode's fields from its text."""
 
 import re
+from collections import Counter
+from collections.abc import Sequence
 from hashlib import sha256
 
 from asyncingest.knowledge import topics
 from asyncingest.knowledge.excerpts import clip
-from asyncingest.knowledge.fingerprint import beyond_ascii, fingerprint, normalised
+from asyncingest.knowledge.fingerprint import fingerprint, normalised
 from asyncingest.knowledge.literals import add_literals
 from asyncingest.knowledge.records import Knowledge, Scores, Traits
 from asyncingest.knowledge.scan import Scan
 from asyncingest.knowledge.sketch import sketch
 from asyncingest.knowledge.statements import add_statements
 
-__all__ = ["describe", "fingerprint"]
+__all__ = ["describe", "fill", "fingerprint"]
 
 _SHORTEST_FRAGMENT = 40
 _SHORTEST_GOAL = 20  # Bytes. If the user said more later, "hi" was not the goal.
-_HAN = re.compile("[\u4e00-\u9fff]")
 _KANA = re.compile("[\u3041-\u30ff]")
 _ATTACHMENTS = re.compile(r"\s*(?:['\"]?<[A-Z_]+>.{,40}\n\s*)*")
 _PLEASANTRIES = re.compile(
@@ -27,33 +28,49 @@ _PLEASANTRIES = re.compile(
 
 def describe(text: str) -> tuple[Knowledge, Traits]:
     """Return what *text* states, and what comparing it with other episodes needs."""
-    data = text.encode(errors="replace")
-    rare = beyond_ascii(data)
-    has_chinese = bool(rare and _HAN.search(rare))
-    scan = Scan(data, has_chinese)
-    knowledge = Knowledge(fingerprint=fingerprint(text), user_goal=_goal(scan))
-    errors = add_literals(scan, knowledge)
-    is_checked = add_statements(scan, knowledge)
+    knowledge = Knowledge()
+    return knowledge, fill([knowledge], [text])[0]
 
-    goal = knowledge.user_goal
+
+def fill(records: Sequence[Knowledge], texts: Sequence[str]) -> list[Traits]:
+    """Do what `describe` does for each text, into the blank record beside it."""
+    # Stage by stage, so that each one's code and tables stay in the CPU's cache.
+    scans = list(map(Scan, texts))
+    errors = list(map(add_literals, scans, records))
+    checks = list(map(add_statements, scans, records))
+    words = list(map(topics.words_of, scans))
+    counts = list(map(_add_subject, scans, records, words))
+    sketches = list(map(sketch, counts))
+    traits = []
+    for scan, record, is_checked, vocabulary, sketched, error_texts in zip(
+        scans, records, checks, map(len, counts), sketches, errors, strict=True
+    ):
+        _score(record, is_checked, vocabulary)
+        record.fingerprint = fingerprint(scan.text)
+        blocks = [scan.data[start:end].partition(b"\n")[2].decode() for start, end in scan.blocks]
+        fragments = _fragments(blocks), _fragments(error_texts)
+        traits.append(Traits(record.fingerprint, record.topic_keys, sketched, *fragments))
+    return traits
+
+
+def _add_subject(
+    scan: Scan, knowledge: Knowledge, words: tuple[Counter[bytes], float]
+) -> Counter[bytes]:
+    """Fill in the goal, summary, language and topics. Return the words to compare it by."""
+    text, rare, (counts, english) = scan.text, scan.rare, words
+    goal = knowledge.user_goal = _goal(scan)
     outcome = knowledge.final_solution or knowledge.root_cause or _last_reply(text)
     knowledge.summary = " → ".join(filter(None, (clip(goal, 100), clip(outcome, 140))))
-    counts, english = topics.words_of(scan.data, rare)
     weighed = topics.rank(counts, goal or outcome)
     knowledge.language = "en" if english > 0.3 and len(rare) * 4 < len(text) else "und"
-    if has_chinese:
+    if scan.has_chinese:
         weighed += topics.rank_chinese(text, goal or outcome, knowledge.root_cause + outcome)
         counts.update(topics.chinese_phrases(text))
         if len(rare) * 10 > len(text):
             knowledge.language = "ja" if _KANA.search(rare) else "zh"
     knowledge.topic_keys = terms = topics.best(weighed)
     knowledge.topic = " / ".join(terms[:3])
-    _score(knowledge, is_checked, len(counts))
-
-    blocks = [scan.data[start:end].partition(b"\n")[2].decode() for start, end in scan.blocks]
-    return knowledge, Traits(
-        knowledge.fingerprint, terms, sketch(counts), _fragments(blocks), _fragments(errors)
-    )
+    return counts
 
 
 def _goal(scan: Scan) -> str:

@@ -6,7 +6,6 @@ from unicodedata import normalize
 
 _ASCII = bytes(range(128))
 _LOWER_AND_SPACE = bytes.maketrans(b"\t\n\v\f\r", b"     ").lower()
-_SPACES = re.compile(b"  +")
 # What JavaScript counts as whitespace and NFKC does not turn into a space.
 _WIDE_SPACE = re.compile("[\u1680\u2028\u2029\ufeff]")
 # Replacing these first spares most text, and nearly all Chinese, NFKC's slow path.
@@ -25,13 +24,15 @@ def beyond_ascii(data: bytes) -> str:
 
 def normalised(text: str) -> bytes:
     """Return *text* as the UTF-8 that its fingerprint is the hash of."""
-    if not text.isascii():
-        for form, plain in _COMMON_FORMS:
-            text = text.replace(form, plain)
     data = text.encode(errors="replace")
-    if _CHANGEABLE.search(beyond_ascii(data)):
-        data = _WIDE_SPACE.sub(" ", normalize("NFKC", text).lower()).encode(errors="replace")
-    return _SPACES.sub(b" ", data.translate(_LOWER_AND_SPACE)).strip()
+    if not text.isascii() and _CHANGEABLE.search(rare := beyond_ascii(data)):
+        for form, plain in _COMMON_FORMS:
+            text, rare = text.replace(form, plain), rare.replace(form, "")
+        if _CHANGEABLE.search(rare):
+            text = _WIDE_SPACE.sub(" ", normalize("NFKC", text).lower())
+        data = text.encode(errors="replace")
+    stretches = data.translate(_LOWER_AND_SPACE).strip().split(b"  ")
+    return b" ".join(map(bytes.strip, filter(None, stretches)))
 
 
 def fingerprint(text: str) -> str:

@@ -9,7 +9,7 @@ LONGEST = 240
 NOT_A_SENTENCE = 1000  # Bytes. Beyond this it is minified code or data.
 TOO_SHORT = 24  # Bytes. "Fixed it!" says nothing without what follows.
 
-_LEAD = re.compile(rb"(?:\[(?:user|assistant)\] )?\s*+(?:(?:[-*+>]|#++|\d++[.)]) +)*+")
+_LEAD = re.compile(rb"(?:\[(?:user|assistant)\] )?\s*+(?>(?:(?:[-*+>]|#++|\d++[.)]) +)*)")
 _NEXT = re.compile(
     rb"\s*+(?:```(?s:.{,600}?)```\s*+)?(?:(?:[-*]|\d+\.) +)?"
     rb"(?!```|\[user\]|\[assistant\]|#|---|Let me|Let's|Now let|I'll)(?=\S)"

@@ -33,6 +33,7 @@ from asyncingest.knowledge.cues import (
     VERSION,
     expand,
 )
+from asyncingest.knowledge.fingerprint import beyond_ascii
 
 Span = tuple[int, int, int]
 """Cues, start and end. Offsets are in bytes."""
@@ -43,6 +44,7 @@ _WORDS = bytes.maketrans(_SEPARATORS, b" " * len(_SEPARATORS))
 _WORD_ENDS = frozenset(b" `?@=[")
 _FULL_STOPS = bytes.maketrans(b"!?", b"..")
 _FULL_STOP = re.compile(rb"\. (?<!e\.g\. )(?<!i\.e\. )(?<! vs\. )(?<!\.\.\. )")
+_HAN = re.compile("[\u4e00-\u9fff]")
 _WIDE_STOPS = [stop.encode() for stop in "。！？；"]
 # The fence's last tick is left for the language's name to match with.
 _STRUCTURE = {b" [user": TURN | USER, b" [assistant": TURN, b" ``": CODE}
@@ -117,10 +119,11 @@ def _negated(cues: int) -> int:
 class Scan:
     """An episode's text as UTF-8, with its cues found."""
 
-    __slots__ = ("blocks", "data", "requests", "sentences", "spots", "stops")
-
-    def __init__(self, data: bytes, has_chinese: bool) -> None:
-        self.data = data = b"\n" + data + b"\n"
+    def __init__(self, text: str) -> None:
+        self.text = text
+        self.data = data = b"\n%b\n" % text.encode(errors="replace")
+        self.rare = beyond_ascii(data)
+        self.has_chinese = bool(self.rare and _HAN.search(self.rare))
         self.requests: list[tuple[int, int]] = []
         """Where each of the user's turns starts and ends, in pieces if it has code blocks."""
         self.blocks: list[tuple[int, int]] = []
@@ -133,7 +136,7 @@ class Scan:
         words = data.translate(_WORDS)
         automaton, meanings = _english()
         hits = automaton.find_matches_as_indexes(words)
-        if has_chinese:
+        if self.has_chinese:
             for stop in _WIDE_STOPS:
                 stops = stops.replace(stop, b"..\n")
             automaton, more = _chinese()

@@ -9,6 +9,7 @@ from operator import itemgetter
 from ahocorasick_rs import AhoCorasick, MatchKind
 
 from asyncingest.knowledge import chinese
+from asyncingest.knowledge.scan import Scan
 from asyncingest.knowledge.stopwords import stopwords
 from asyncingest.privacy.placeholders import PLACEHOLDERS
 
@@ -16,7 +17,7 @@ MOST_TERMS = 8
 
 _LONGEST = 120
 _VERB_ENDINGS = (b"ed", b"ing", b"ly")
-_WEIGHT, _COUNT = itemgetter(0), itemgetter(1)
+_WEIGHT = itemgetter(0)
 # Weights by how often a word occurs. One that the reply never takes up is often a typo.
 _ELSEWHERE = [round(100 * times**0.6) for times in range(31)]
 _IN_REQUEST = [weight * 2 if times > 1 else 165 for times, weight in enumerate(_ELSEWHERE)]
@@ -33,36 +34,37 @@ _STOP = frozenset(
 ) | {b"%d" % number for number in range(21)}
 # Explicit ranges, as what \w matches differs between versions of Python.
 _LETTERS = "\xc0-\xd6\xd8-\xf6\xf8-\u024f\u0370-\u1fff\u30a1-\u30fc\uac00-\ud7a3"
-_LETTER = re.compile(f"[{_LETTERS}]")
-_WORD = re.compile(f"[a-z0-9_{_LETTERS}]+(?:[.-][a-z0-9_{_LETTERS}]+)*")
+# Wide ranges are slow to compile, so these patterns wait until a text needs them.
+_LETTER = f"[{_LETTERS}]"
+_WORD = f"[a-z0-9_{_LETTERS}]+(?:[.-][a-z0-9_{_LETTERS}]+)*"
+_HAN_RUN = "[\u4e00-\u9fff]+"
+_PARTICLES = "[^\u4e00-\u9fff]+|[的了是在和与把被就都也不有我你这個个一中到]"
 # Not a number, a hash, a colour or a random id.
 _TERM = re.compile(
     rb"(?![\da-f-]*\d[\da-f-]*$|(?:\D*\d+[a-z]){2})[._]?[a-z\x80-\xff][\w.\x80-\xff-]{1,38}[^.-]"
 )
-_HAN_RUN = re.compile("[\u4e00-\u9fff]+")
-_PARTICLES = re.compile("[^\u4e00-\u9fff]+|[的了是在和与把被就都也不有我你这個个一中到]")
 
 
 def _ascii_words(data: bytes) -> list[bytes]:
     return _FULL_STOP.sub(b" ", data.translate(_WORDS)).split()
 
 
-def words_of(data: bytes, rare: str) -> tuple[Counter[bytes], float]:
-    """Count the words of *data*, whose non-ASCII characters are *rare*, but for common ones.
+def words_of(scan: Scan) -> tuple[Counter[bytes], float]:
+    """Count an episode's words, but for common ones.
 
     :return: the counts, and what share of all its words were common English ones
     """
-    if rare and _LETTER.search(rare):
-        words = " ".join(_WORD.findall(data.decode().lower())).encode().split()
+    if scan.rare and re.search(_LETTER, scan.rare):
+        words = " ".join(re.findall(_WORD, scan.text.lower())).encode().split()
     else:
-        words = _ascii_words(data)
+        words = _ascii_words(scan.data)
     kept = list(filterfalse(_STOP.__contains__, words))
     return Counter(kept), 1 - len(kept) / len(words) if words else 0
 
 
 def chinese_phrases(text: str) -> list[bytes]:
     """Split the Chinese in *text* at its commonest characters: rough, but enough to compare by."""
-    return _PARTICLES.sub(" ", text).encode().split()
+    return re.sub(_PARTICLES, " ", text).encode().split()
 
 
 def rank(counts: Counter[bytes], goal: str) -> list[tuple[int, bytes]]:
@@ -74,8 +76,9 @@ def rank(counts: Counter[bytes], goal: str) -> list[tuple[int, bytes]]:
         for word in asked
         if (times := count(word)) and len(word) < _LONGEST
     ]
-    for word, times in sorted(counts.items(), key=_COUNT, reverse=True)[:MOST_TERMS]:
+    for word in sorted(counts, key=counts.__getitem__, reverse=True)[:MOST_TERMS]:
         if len(word) < _LONGEST:
+            times = counts[word]
             weighed.append((_ELSEWHERE[times if times < 30 else 30] * _BY_LENGTH[len(word)], word))
     return weighed
 
@@ -91,7 +94,7 @@ def rank_chinese(text: str, goal: str, outcome: str) -> list[tuple[int, bytes]]:
     automaton, known = _chinese_words()
     weights: dict[str, int] = {}
     for passage, by_count in ((goal, _IN_REQUEST), (outcome, _ELSEWHERE)):
-        passage = " ".join(_HAN_RUN.findall(passage))
+        passage = " ".join(re.findall(_HAN_RUN, passage))
         pieces: list[str] = []
         position = 0
         for index, start, end in automaton.find_matches_as_indexes(passage):

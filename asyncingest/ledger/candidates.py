@@ -9,7 +9,7 @@ from zlib import crc32
 import msgspec
 
 from asyncingest.keys import digest
-from asyncingest.knowledge.describe import describe
+from asyncingest.knowledge.describe import fill
 from asyncingest.knowledge.episodes import cut, messages_of
 from asyncingest.knowledge.records import Episode
 from asyncingest.ledger.entries import Card, Draft
@@ -17,6 +17,7 @@ from asyncingest.ledger.records import FILTERED, REDACTION_VERSION, Body, Source
 from asyncingest.privacy.gate import Gate, Tally
 from asyncingest.privacy.placeholders import PLACEHOLDERS
 
+_AT_ONCE = 64  # Episodes whose scans are in memory together.
 _TURN = re.compile(rb"\n(?=\[(?:user|assistant)\] )")
 _PLACEHOLDER = re.compile("|".join(PLACEHOLDERS))
 _encode = msgspec.json.Encoder().encode
@@ -39,36 +40,41 @@ def draft(source: Source, episodes: Sequence[Episode]) -> Draft:
     """Describe gated *episodes*, and bring *source*'s count and redaction status in line."""
     made = Draft(source, [], [])
     key, identity, redacted = source.source_key, digest(*source.identity), False
-    for episode in episodes:
-        knowledge, traits = describe(episode.text)
-        body = Body(
-            key,
-            digest(key, knowledge.fingerprint),
-            source.tool,
-            source.project_key,
-            source.session_hash,
-            source.record_type,
-            source.format,
-            episode.text,
-            digest(identity, knowledge.fingerprint),
-            episode.number,
-            episode.lines,
-            episode.continued,
-            episode.created_at or source.created_at,
-            episode.updated_at or source.created_at,
-            [key],
-            sorted(set(_PLACEHOLDER.findall(episode.text))),
-            **msgspec.structs.asdict(knowledge),
-        )
-        turns = array("I", map(crc32, _TURN.split(episode.text.encode()))).tobytes()
-        made.rows.append(_encode(body))
-        made.cards.append(
-            Card(body.candidate_id, body.episode_key, body.episode, body.created_at, turns, traits)
-        )
-        redacted = redacted or bool(body.redactions)
+    for start in range(0, len(episodes), _AT_ONCE):
+        bodies = [_blank(source, episode) for episode in episodes[start : start + _AT_ONCE]]
+        for body, traits in zip(bodies, fill(bodies, [b.text for b in bodies]), strict=True):
+            body.candidate_id = digest(key, body.fingerprint)
+            body.episode_key = digest(identity, body.fingerprint)
+            if "<" in body.text:
+                body.redactions = sorted(set(_PLACEHOLDER.findall(body.text)))
+                redacted = redacted or bool(body.redactions)
+            turns = array("I", map(crc32, _TURN.split(body.text.encode()))).tobytes()
+            names = body.candidate_id, body.episode_key, body.episode
+            made.cards.append(Card(*names, body.created_at, turns, traits))
+        made.rows += map(_encode, bodies)
     source.candidate_count = len(episodes)
     source.redaction_status = f"{'redacted' if redacted else 'none'}:{REDACTION_VERSION}"
     return made
+
+
+def _blank(source: Source, episode: Episode) -> Body:
+    return Body(
+        source.source_key,
+        "",
+        source.tool,
+        source.project_key,
+        source.session_hash,
+        source.record_type,
+        source.format,
+        episode.text,
+        "",
+        episode.number,
+        episode.lines,
+        episode.continued,
+        episode.created_at or source.created_at,
+        episode.updated_at or source.created_at,
+        [source.source_key],
+    )
 
 
 def gated(made: Draft, gate: Gate) -> Draft:
