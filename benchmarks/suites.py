@@ -83,7 +83,8 @@ def commands(corpora: Corpora) -> None:
             f"{seconds(*ASYNCINGEST, '--home', ROOT / 'examples/home'):.2f} s",
         )
         yield "first `ingest`", f"{ingest:.2f} s"
-        call = f"lambda: asyncingest.ingest(home=[{str(home)!r}], output_dir={str(run.ledger)!r}, write=True)"
+        options = {"home": [str(home)], "output_dir": str(run.ledger), "write": True}
+        call = f"lambda: asyncingest.ingest(**{options})"
         api = sys.executable, "-c", f"import anyio, asyncingest; anyio.run({call})"
         yield "first `asyncingest.ingest()`", f"{seconds(*api, before=run.clear):.2f} s"
         yield "unchanged `asyncingest.ingest()`", f"{seconds(*api):.2f} s"

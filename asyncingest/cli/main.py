@@ -1,5 +1,7 @@
 """The entry point: finds the command, and turns failures into messages and exit codes."""
 
+import atexit
+import gc
 import sys
 from importlib import import_module
 
@@ -55,10 +57,14 @@ class Commands(click.Group):
 def group() -> None:
     """Turn coding-agent sessions into a redacted ledger of knowledge candidates.
 
-    With no command it ingests: see `asyncingest ingest --help`. Nothing is changed without --write.
+    With no command it ingests: see `asyncingest ingest --help`.
+    Without --write, a command only reports what it would do to the ledger.
     """
 
 
 def main() -> None:
+    # Commands build many long-lived rows and hardly a cycle, so most collections find nothing.
+    gc.set_threshold(20_000)
+    atexit.register(gc.freeze)
     with reported():
         sys.exit(group(prog_name="asyncingest", standalone_mode=False))

@@ -68,10 +68,12 @@ class Pass:
                 stale = [key for key, visit in visits.items() if visit and not writer.covers(visit)]
                 await self._read({key: keyed[key] for key in stale if key not in writer.failures})
             writer.settle()
+            await self._checkpoint()
         except anyio.get_cancelled_exc_class():
             await self._checkpoint()
             raise
-        await self._checkpoint()
+        finally:
+            await self._store.cache.aclose()
         return writer
 
     def _is_unchanged(self, key: str, origin: Origin) -> bool:
@@ -118,8 +120,9 @@ class Pass:
             job_bytes = sum(map(size_of, origins)) + len(origins) * _COST_OF_A_SOURCE
             workers = runners.default_workers(job_bytes)
         if workers:
-            count = min(workers, self._settings.concurrency)
-            return await stack.enter_async_context(runners.processes(self._recipe, count))
+            readers = self._settings.concurrency
+            pool = runners.processes(self._recipe, min(workers, readers), readers)
+            return await stack.enter_async_context(pool)
         return self._threads
 
     async def _feed(

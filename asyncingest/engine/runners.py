@@ -4,9 +4,11 @@ import os
 import pickle
 import subprocess
 import sys
+import threading
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager, suppress
 from functools import cached_property
+from queue import SimpleQueue
 
 import anyio
 import anyio.to_thread
@@ -14,7 +16,8 @@ import msgspec
 
 from asyncingest.engine.jobs import Job, Outcome
 from asyncingest.engine.recipe import Recipe
-from asyncingest.engine.worker import receive, send
+from asyncingest.engine.worker import READY, receive, send
+from asyncingest.errors import IngestError
 from asyncingest.ledger.store import Store
 
 Runner = Callable[[list[Job]], Awaitable[list[Outcome]]]
@@ -26,6 +29,10 @@ _PIPE_BYTES = 1 << 20
 _WORKER_CODE = (
     "import sys; sys.path[:] = sys.argv[2:]; "
     "from asyncingest.engine.worker import serve; serve(int(sys.argv[1]))"
+)
+_CANNOT_START = (
+    "A worker process cannot start. The last checkpoint is intact. "
+    "Reinstall asyncingest, or run again with --workers 0."
 )
 _decode = msgspec.msgpack.Decoder(list[Outcome]).decode
 
@@ -53,25 +60,33 @@ class Threads:
 
 
 @asynccontextmanager
-async def processes(recipe: Recipe, count: int) -> AsyncIterator[Runner]:
-    """Start *count* workers. One that dies is replaced, and fails only the source to blame."""
+async def processes(recipe: Recipe, count: int, readers: int) -> AsyncIterator[Runner]:
+    """Start *count* workers. One that dies is replaced, and fails only the source to blame.
+
+    :raises IngestError: from the runner, if a worker cannot start
+    """
     workers = [_Worker(recipe) for _ in range(count)]
-    idle, free, threads = list(workers), anyio.Semaphore(count), anyio.CapacityLimiter(count)
+    idle: SimpleQueue[_Worker] = SimpleQueue()
+    threads = anyio.CapacityLimiter(readers)
+
+    def exchange(jobs: list[Job]) -> list[Outcome] | None:
+        # Threads hand a worker on among themselves, so it never waits for a busy event loop.
+        request, worker = pickle.dumps(jobs), idle.get()
+        try:
+            reply = worker.ask(request)
+        finally:
+            idle.put(worker)
+        return _decode(reply) if reply else None
 
     async def run(jobs: list[Job]) -> list[Outcome]:
-        async with free:
-            worker = idle.pop()
-            try:
-                return await anyio.to_thread.run_sync(
-                    worker.run, jobs, abandon_on_cancel=True, limiter=threads
-                )
-            except (EOFError, OSError):
-                worker.restart()
-            finally:
-                idle.append(worker)
-        return await one_by_one(run, jobs)
+        outcomes = await anyio.to_thread.run_sync(
+            exchange, jobs, abandon_on_cancel=True, limiter=threads
+        )
+        return outcomes or await one_by_one(run, jobs)
 
     try:
+        for worker in workers:
+            idle.put(worker)
         yield run
     finally:
         for worker in workers:
@@ -86,28 +101,44 @@ async def one_by_one(run: Runner, jobs: list[Job]) -> list[Outcome]:
 
 
 class _Worker:
+    _process: "subprocess.Popen[bytes]"
+    _is_ready: bool
+
     def __init__(self, recipe: Recipe) -> None:
         self._recipe = recipe
+        self._lifetime, self._is_wanted = threading.Lock(), True
         self._start()
 
-    def run(self, jobs: list[Job]) -> list[Outcome]:
-        requests, replies = self._process.stdin, self._process.stdout
-        assert requests and replies
-        while self._unsent:
-            send(requests, self._unsent.pop())
-        send(requests, pickle.dumps(jobs))
-        return _decode(receive(replies))
-
-    def restart(self) -> None:
-        self.stop()
-        self._start()
+    def ask(self, request: bytes) -> bytes | None:
+        """Return the reply, or None if the process died and another has taken its place."""
+        process = self._process
+        assert process.stdin and process.stdout
+        try:
+            if not self._is_ready:
+                send(process.stdin, pickle.dumps(self._recipe))
+                self._is_ready = receive(process.stdout) == READY
+            send(process.stdin, request)
+            return receive(process.stdout)
+        except (EOFError, OSError, ValueError):  # The last if `stop` has closed the pipes.
+            with self._lifetime:
+                self._end()
+                if not self._is_ready and process.returncode >= 0:
+                    raise IngestError(_CANNOT_START) from None
+                if self._is_wanted:
+                    self._start()
+            return None
 
     def stop(self) -> None:
+        with self._lifetime:
+            self._is_wanted = False
+            self._end()
+
+    def _end(self) -> None:
         with suppress(OSError), self._process:
             self._process.kill()
 
     def _start(self) -> None:
-        self._unsent = [pickle.dumps(self._recipe)]
+        self._is_ready = False
         self._process = subprocess.Popen(
             [sys.executable, "-c", _WORKER_CODE, str(os.getpid()), *sys.path],
             stdin=subprocess.PIPE,

@@ -144,7 +144,7 @@ class _Gating:
 
 def _drafted(found: _Reading) -> Outcome:
     try:
-        found.outcome.draft = found.source and draft(found.source, found.episodes)
+        found.outcome.draft = draft(found.source, found.episodes) if found.source else None
     except Exception as error:
         return Outcome(error=error_code(error))
     return found.outcome

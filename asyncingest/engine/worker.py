@@ -10,6 +10,8 @@ from typing import IO, NoReturn
 
 import msgspec
 
+READY = b"ready"
+
 _LENGTH_BYTES = 8
 _PARENT_POLL_SECONDS = 0.2
 
@@ -40,6 +42,7 @@ def serve(parent: int) -> NoReturn:
         step = Step(pickle.loads(receive(requests)))
         gc.freeze()
         gc.enable()
+        send(replies, READY)
         while True:
             send(replies, msgspec.msgpack.encode(step(pickle.loads(receive(requests)))))
     finally:

@@ -3,6 +3,7 @@
 import sqlite3
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from contextlib import aclosing
 from itertools import islice
 from pathlib import Path
 from typing import TypeVar
@@ -63,6 +64,7 @@ class Cache:
         self._path = folder / files.CACHE
         self._chunks: defaultdict[str, list[bytes]] = defaultdict(list)
         self._is_damaged = False
+        self._database: aiosqlite.Connection | None = None
 
     async def load(self) -> None:
         if not self._path.exists():
@@ -92,10 +94,12 @@ class Cache:
         return {key: holding for chunk in chunks for key, holding in chunk.items()}
 
     async def add_visits(self, visits: dict[str, Visit]) -> None:
+        """Add *visits*, and stay connected for the next until `aclose`."""
         await self._write(_chunked("visits", visits))
 
     async def reseal(self, seal: Seal) -> None:
-        await self._write([("seal", seal)], replacing="seal")
+        async with aclosing(self):
+            await self._write([("seal", seal)], replacing="seal")
 
     async def rewrite(
         self, seal: Seal, visits: dict[str, Visit], holdings: dict[str, Holding]
@@ -103,9 +107,16 @@ class Cache:
         """Start a new file, so that no free page keeps a word of what was removed."""
         files.delete_database(self._path)
         held = list(_chunked("holdings", holdings))
-        await self._write(
-            [*_chunked("visits", visits), *held, ("count", len(held)), ("seal", seal)]
-        )
+        async with aclosing(self):
+            await self._write(
+                [*_chunked("visits", visits), *held, ("count", len(held)), ("seal", seal)]
+            )
+
+    async def aclose(self) -> None:
+        database, self._database = self._database, None
+        if database:
+            with anyio.CancelScope(shield=True):  # Or its thread could outlive the event loop.
+                await database.close()
 
     def _take(self, kind: str, shape: type[Value]) -> Iterator[Value]:
         chunks = self._chunks.pop(kind, [])
@@ -119,14 +130,16 @@ class Cache:
         encoded = ((kind, msgspec.msgpack.encode(value)) for kind, value in values)
         rows = ((kind, _checksum(kind, content), content) for kind, content in encoded)
         try:
-            self._path.touch(0o600)
-            with anyio.CancelScope(shield=True):  # Or its thread could outlive the event loop.
-                async with aiosqlite.connect(self._path) as database:
-                    await database.executescript(_SET_UP)
-                    await database.execute("DELETE FROM chunks WHERE kind = ?", (replacing,))
-                    await database.executemany("INSERT INTO chunks VALUES (?, ?, ?)", rows)
-                    await database.commit()
+            with anyio.CancelScope(shield=True):
+                if not self._database:
+                    self._path.touch(0o600)
+                    self._database = await aiosqlite.connect(self._path, isolation_level=None)
+                    await self._database.executescript(_SET_UP)
+                if replacing:
+                    await self._database.execute("DELETE FROM chunks WHERE kind = ?", (replacing,))
+                await self._database.executemany("INSERT INTO chunks VALUES (?, ?, ?)", rows)
         except sqlite3.Error:
+            await self.aclose()
             files.delete_database(self._path)
 
 

@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Literal
 
-import aiofiles
 import anyio.to_thread
+from aiofiles.threadpool.binary import AsyncFileIO
 
 from asyncingest.ledger.files import private
 
@@ -14,8 +14,11 @@ from asyncingest.ledger.files import private
 async def write_synced(
     path: Path, mode: Literal["ab", "wb"], chunks: Iterable[bytes | bytearray]
 ) -> None:
-    async with aiofiles.open(path, mode, opener=private) as file:
+    # Opening and closing take less time than handing them to a thread would.
+    with open(path, mode, buffering=0, opener=private) as file:  # noqa: ASYNC230
+        writer = AsyncFileIO(file, loop=None, executor=None)
         for chunk in chunks:
-            await file.write(chunk)
-        await file.flush()
+            rest = memoryview(chunk)
+            while rest:
+                rest = rest[await writer.write(rest) :]
         await anyio.to_thread.run_sync(os.fsync, file.fileno())

@@ -106,6 +106,15 @@ def test_a_dying_worker_fails_only_the_source_that_killed_it():
     assert_as_fresh()
 
 
+def test_a_worker_that_cannot_start_is_one_message_and_fails_no_source():
+    write_session(HOME, "new", *talk("new"))
+    broken = "import sys\nif sys.argv[0] == '-c':\n    sys.modules['re2'] = None\n"
+    status, _, log = finished("--workers", 2, prelude=broken)
+    assert status == 1
+    assert "--workers 0" in json.loads(log.splitlines()[-1])["message"]
+    assert not any(row["error"] for row in manifest())
+
+
 @pytest.mark.parametrize(("stream", "status"), [("stderr", 0), ("stdout", 1)])
 def test_a_closed_pipe_does_not_harm_the_ledger(stream, status):
     reader, writer = os.pipe()
