@@ -122,8 +122,8 @@ def options(home, made):
     return "--home", home, "--write", "--checkpoint-every=4", "--scheduler", made.address
 
 
-def local_candidates(*arguments):
-    assert cli("ingest", *arguments, "--write", "--output-dir", "local").returncode == 0
+def local_candidates(home):
+    anyio.run(lambda: asyncingest.ingest(home=[home], output_dir="local", write=True))
     return Path("local/candidates.jsonl").read_bytes()
 
 
@@ -145,7 +145,7 @@ def test_candidates_equal_a_local_run_also_when_a_worker_is_killed(pair, home):
     assert run.returncode == 0
     assert json.loads(output)["processed"] == 31
     assert all(json.loads(line)["event"] for line in log.splitlines())
-    assert candidates() == local_candidates("--home", home)
+    assert candidates() == local_candidates(home)
     assert set(map(str, home.rglob("*.jsonl"))) <= set(pair.paths_read())
 
 
@@ -159,7 +159,7 @@ def test_the_client_listens_nowhere_and_reaches_only_the_scheduler(pair, home):
         assert run.wait(timeout=120) == 0
     used = set(Path("sockets").read_text().splitlines())
     assert used == {f"socket.connect 127.0.0.1 {pair.address.rpartition(':')[2]}"}
-    assert candidates() == local_candidates("--home", home)
+    assert candidates() == local_candidates(home)
 
 
 def test_a_source_that_kills_workers_fails_alone(pair, home):
@@ -178,7 +178,13 @@ def test_an_archives_ungated_members_stay_on_this_machine(pair, home):
     before = pair.paths_read()
     assert cli("ingest", "backup.zip", "--write", "--scheduler", pair.address).returncode == 0
     assert pair.paths_read() == before
-    assert candidates() == local_candidates("--home", home)
+    assert candidates() == local_candidates(home)
+
+
+def test_an_exclusion_means_the_clients_folder_and_not_a_workers(pair, home, tmp_path):
+    write_session(home, "secret", cwd=str(tmp_path / "clients/north"))
+    done = cli(*options(home, pair), "--exclude-project=./clients")
+    assert json.loads(done.stdout)["processed"] == 30
 
 
 def test_a_file_that_workers_cannot_see_does_not_pass_for_gone(pair, home):
