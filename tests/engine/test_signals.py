@@ -35,7 +35,7 @@ import asyncingest.ledger.fold as fold
 def endless(rows):
     pathlib.Path("busy").touch()
     while True:
-        yield b"\n"
+        yield b" "
 
 fold._lines = endless
 """
