@@ -76,7 +76,8 @@ def _spellings(phrase: str, cues: int) -> list[bytes]:
 
 
 def _matcher(phrases: dict[bytes, int]) -> tuple[BytesAhoCorasick, list[int]]:
-    automaton = BytesAhoCorasick(phrases, MatchKind.LeftmostLongest, Implementation.DFA)
+    # A DFA is faster only alone: beside the other stages its 12 MB never stay in the cache.
+    automaton = BytesAhoCorasick(phrases, MatchKind.LeftmostLongest, Implementation.ContiguousNFA)
     return automaton, list(phrases.values())
 
 
