@@ -10,6 +10,8 @@ from asyncingest.blocks import remove_blocks
 from asyncingest.privacy.rule import regex
 
 JUDGED_LENGTH = 768
+# Removing a block can uncover another. Nobody types so many, and going on would be quadratic.
+_MOST_LAYERS = 32
 INJECTED = "injected_context"
 
 INJECTED_TAGS = (
@@ -48,10 +50,11 @@ _PASSAGES = (
 
 _END = r"[\s.!…。]*$"
 # A watchdog's remark is one short clause. One that goes on to reason is an answer.
-_REMARK = (
-    rf"(?:[^\n.,;:!?，。；`]{{0,60}}(?:[.,;] (?i:no|nothing|still|I'll wait)\b[^\n.,]*)?){_END}"
+_CLAUSE = r"(?:[^\n.,;:!?，。；`]|\.\w){0,60}"
+_REMARK = rf"{_CLAUSE}(?:[.,;] (?i:(?:but )?(?:no|nothing)|still|I'll wait)\b[^\n.,]*)?{_END}"
+_QUIET = (
+    r"(?i:no|nothing|on track|all good|still|the agent|agent|the work|everything|waiting|looks)\b"
 )
-_QUIET = r"(?i:no|nothing|on track|all good|still|the agent|agent|waiting|looks)\b"
 
 # By class: how a message of either role opens.
 OPENINGS = {
@@ -60,20 +63,20 @@ OPENINGS = {
         r"\[(?:user|assistant)\](?: +[^\s=]+(?: [^=\n]|\r?\n|$)|$)",
         r"\*\*(?:agent|user|assistant)(?:\*\*:|:\*\*)",
         r"¶(?:user|think|ai|call):",
-        r"Complete (?:the )?assignment[^\n:]{0,40}thoroughly[:.]",
+        r"[Cc]omplete (?:the )?assignment[^\n:]{0,40}thoroughly[:.]",
         r"#{1,6} Session update *(?:\r?\n|$|[\[(:—–])",
-        r"\[(?:irc|skill-prompt)\]",
+        r"\[(?:irc|IRC|skill-prompt)\]",
     ),
     "tool_envelope": (r"call:[\w.-]+:[\w.-]+ ?\{", r"→ [\w.-]+\("),
     "runtime_envelope": (
         r"Parent IRC message",
-        r"Current interruptible (?:wait|operation)",
+        r"Current interruptible (?:wait|operation)\b",
         r"\[(?:budget notice|async-result|Wait interrupted by message)\]",
         r"<irc from=",
         rf"\((?i:no response|no content)\){_END}",
     ),
     INJECTED: (
-        r"This session is being continued from",
+        r"This session is being continued from a previous",
         r"Another language model started to solve this problem",
         r"Caveat: The messages below were generated",
         r"Stop hook feedback:",
@@ -93,7 +96,8 @@ ASSISTANT_OPENINGS = {
         rf"The agent is (?:still |just |now )?(?:scoping|reading|reviewing|gathering){_REMARK}",
         rf"Review is progressing{_REMARK}",
         r"Nothing to critique",
-        rf"No (?:further )?action (?:is )?(?:needed|required)(?: yet| here| now)?"
+        rf"No (?:further )?action (?:is )?(?:needed|required)"
+        r"(?: yet| here| so far| from me|(?: right| for)? now| at this (?:point|time|stage))?"
         rf"(?:{_END}|(?: ?[—–.;,]| -) ?{_QUIET}{_REMARK})",
         rf"(?:Still w|W)aiting for{_REMARK}",
         rf"I(?:['’]ll| will) wait\b{_REMARK}",
@@ -104,7 +108,7 @@ ASSISTANT_OPENINGS = {
 MARKERS = {
     "recording_marker": (r"(?m:^)Archived transcript scopes:",),
     "narration": (r"\[in progress ?[—–-]+ ?more steps follow\](?m:\s*$)",),
-    "tool_envelope": (r"(?m:^)→ [\w.-]+\([^\n]*\) ⇒",),
+    "tool_envelope": (r"(?m:^) *→ [\w.-]+\([^\n]*\) ⇒",),
     "nested_envelope": (
         r"(?m:^)(?:¶(?:user|think|ai|call):|(?:\*\*\w+\*\*: )?_thinking(?::_|_:))",
     ),
@@ -117,7 +121,11 @@ ASSISTANT_MARKERS = {
     ),
 }
 
-_REASONING = r"\b(?:because|means|but|since|cause[sd]?|so that|which|takes?|fails?)\b"
+# Words by which a remark becomes a statement about the work.
+_REASONING = r"""(?x)\b(?:
+    because | means | but(?!\ no) | since | cause[sd]? | so\ (?:that|the|it|we|you) | which | must
+  | takes? | fails? | fixes | avoids | requires | is\ (?:unnecessary|enough|what|why|the)
+)\b"""
 
 
 def trigger(message_start: str) -> str:
@@ -148,8 +156,7 @@ def judge(role: str, text: str) -> tuple[str, str]:
 
 
 def _typed_words(text: str) -> str:
-    words = ""
-    while text and text != words:
+    for _ in range(_MOST_LAYERS):
         words = text
         for passage in _PASSAGES:
             if passage[0] in text:
@@ -157,7 +164,9 @@ def _typed_words(text: str) -> str:
         text = remove_blocks(text, INJECTED_TAGS)
         if text.startswith("<command-args>"):  # What a person typed after a slash command.
             text = text.removeprefix("<command-args>").replace("</command-args>", "", 1).strip()
-    return text
+        if text == words:
+            return text
+    return ""
 
 
 def _without_passage(text: str, start: str, following: str, end: str) -> str:

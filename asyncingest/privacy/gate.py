@@ -92,8 +92,7 @@ class Gate:
                 if findings and (findings := self._user.without_allowed(text, findings)):
                     rounds += 1
                     if rounds > _MOST_ROUNDS:
-                        # Each replacement uncovers the next. Take them all, to stay linear.
-                        findings.append(((min(findings)[0][0], len(text), TOKEN), findings[0][1]))
+                        findings = _widened(text, findings, rounds)
                     words = _replaced(text, findings, tally)
                 if words == text:
                     if plain_paths:
@@ -101,6 +100,20 @@ class Gate:
                     return text
             text = words.strip() if role else words
             scanned = self._scanner.findings(text)
+
+
+def _widened(text: str, findings: list[Finding], rounds: int) -> list[Finding]:
+    """Each replacement uncovers the next. To stay linear take their lines, and at last the text."""
+    if rounds > 2 * _MOST_ROUNDS:
+        return [((0, len(text), TOKEN), findings[0][1])]
+    lines: list[Finding] = []
+    last = 0
+    for (start, end, _), name in sorted(findings):
+        if end > last:
+            first = text.rfind("\n", 0, start) + 1
+            last = text.find("\n", end) % (len(text) + 1)
+            lines.append(((first, last, TOKEN), name))
+    return lines
 
 
 def _replaced(text: str, findings: list[Finding], tally: Tally) -> str:

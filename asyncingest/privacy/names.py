@@ -27,8 +27,12 @@ STEMS = words("""
 """)
 SHORT_STEMS = words("ak otp pat pin psk pw pwd sid sig sk")
 
+# Before `pass`, these make it a round of work.
+COUNTING = words("first last next one per render second single third")
+
 _PASSWORD = r"pass(?:wor[dt]|wd|phrase|code)|psk|mnemonic|contrase|senha|kennwort"
 _SHORT_PASSWORD = r"pwd|pw|passe|(?:db|require|store|key|ssh|user|admin|root|smtp|ftp|mail)?pass"
+_GLUED_PASS = r"(?!(?:by|com|encom|sur|tres|over|under|low|high|band|multi|sub|pre)pass)\w+pass"
 _SEED = r"(?:seed|recovery|secret|pass)phrase|masterauth"
 _TOKEN = r"token|secret|credentials?|creds|authorization|cookie|jwt|bearer|authtoken"
 _MAYBE_TOKEN = words("""
@@ -72,9 +76,8 @@ def kind_of(name: str) -> Kind | None:
     if kind := _by_ending(names):
         return kind
     if names[-1] in _ABOUT:
-        return (
-            Kind(TOKEN, sure=False) if names[-2:] in (["session", "id"], ["secret", "id"]) else None
-        )
+        is_private = "".join(names).endswith(("sessionid", "secretid", "accesskeyid"))
+        return Kind(TOKEN, sure=False) if is_private else None
     # The telling word comes first in `API_KEY_OPENAI` and `password_admin`.
     earlier = (_by_ending(names[:count]) for count in range(1, len(names)))
     return next((kind._replace(sure=False) for kind in earlier if kind and kind.sure), None)
@@ -84,10 +87,9 @@ def _by_ending(names: list[str]) -> Kind | None:
     last, before = names[-1], names[-2] if len(names) > 1 else ""
     if regex(rf"(?:{_PASSWORD}|{_SEED})\Z").search(before + last):
         return Kind(PASSWORD, sure=names[0] not in ("has", "is", "show", "use", "forgot"))
-    if regex(_SHORT_PASSWORD).fullmatch(last) or last.endswith("pwd"):
-        counted = before in ("first", "second", "single", "one", "render", "last", "next", "per")
-        return Kind(PASSWORD, sure=not counted and names != ["pass"])
-    if last in ("pin", "passwords"):
+    if regex(_SHORT_PASSWORD).fullmatch(last) or last.endswith(("pwd", "pw")):
+        return Kind(PASSWORD, sure=before not in COUNTING and names != ["pass"])
+    if last in ("pin", "passwords") or regex(_GLUED_PASS).fullmatch(last):
         return Kind(PASSWORD, sure=False)
     if regex(rf"(?:{_TOKEN})\Z").search(last):
         return None if before in ("page", "next") else Kind(TOKEN, sure=before not in _HARMLESS)

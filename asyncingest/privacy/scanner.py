@@ -6,7 +6,7 @@ does a set of the same triggers tell which rules to run, and they run on that li
 
 import functools
 from bisect import bisect_right
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from itertools import accumulate, count
 from operator import add
@@ -47,6 +47,7 @@ Finding = tuple[Span, str]
 _SEPARATOR = b"\n\0\n"
 _NO_HIT = (-1, -1)
 _ENCODED, _CONTROL = len(RULES), len(RULES) + 1
+_RANDOM = [rule.name for rule in RULES].index("random_token")
 _LEAD = 12  # Enough for the first word of "encryption key".
 _DFA_MEMORY = 64 << 20
 _PROBES = [("é ~/ ~/".encode(), start, end) for start, end in ((0, 8), (4, 8), (0, 4))]
@@ -88,19 +89,34 @@ def _searcher(pattern: Any) -> Callable[[bytes, int, int], Sequence[tuple[int, i
     return public
 
 
+class _TriggerSet:
+    """Tells which of some numbered groups of triggers are found in a text."""
+
+    def __init__(self, groups: Mapping[int, Sequence[str]]) -> None:
+        self._numbers = list(groups)
+        self._set = re2.Set.SearchSet(options())
+        for group in groups.values():
+            self._set.Add("|".join(trigger.removeprefix(WORD) for trigger in group))
+        # A set that runs out of memory reports no match, so its last pattern matches any text.
+        self._always = self._set.Add("^")
+        self._set.Compile()
+
+    def found_in(self, data: bytes) -> list[int]:
+        if not (found := self._set.Match(data)):
+            return self._numbers
+        return [self._numbers[index] for index in found if index != self._always]
+
+
 class Scanner:
     def __init__(self) -> None:
-        groups = [rule.triggers for rule in RULES]
-        groups += [(encodings.TRIGGER,), (control.trigger(message_start=r"\x00\n"),)]
-        each = re2.Set.SearchSet(options())
-        for group in groups:
-            each.Add("|".join(trigger.removeprefix(WORD) for trigger in group))
-        # A set that runs out of memory reports no match, so its last pattern matches any text.
-        each.Add("^")
-        each.Compile()
-        self._triggered = each.Match
-        union = _union([trigger for group in groups for trigger in group])
+        groups = dict(enumerate(rule.triggers for rule in RULES))
+        groups[_ENCODED] = (encodings.TRIGGER,)
+        groups[_CONTROL] = (control.trigger(message_start=r"\x00\n"),)
+        union = _union([trigger for group in groups.values() for trigger in group])
         self._search = _searcher(re2.compile(union.encode(), options()))
+        # In random text this trigger's states would multiply those of all the others.
+        self._random = _TriggerSet({_RANDOM: groups.pop(_RANDOM)})
+        self._others = _TriggerSet(groups)
 
     def suspects(self, texts: Sequence[str]) -> Iterator[tuple[int, Iterator[Finding | None]]]:
         """Yield the index of each text that a rule or the filter may change, with its findings.
@@ -158,7 +174,7 @@ class Scanner:
         self, text: str, start: int, near: int, end: int, rest: bytes, *, decode: bool = True
     ) -> Iterator[Finding | None]:
         """Run the rules that *rest*, the line from its first trigger on, calls for."""
-        for index in sorted(self._triggered(rest) or range(_CONTROL + 1)):
+        for index in sorted(self._others.found_in(rest) + self._random.found_in(rest)):
             if index < _ENCODED:
                 rule = RULES[index]
                 for span in rule.find(text, start if rule.whole_line else near, end):

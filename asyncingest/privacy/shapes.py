@@ -1,5 +1,6 @@
 """Judge a value by its looks: a stand-in, a word, a password or a random token."""
 
+import functools
 from operator import add
 
 from asyncingest.privacy.rule import regex
@@ -26,6 +27,7 @@ _TECHNICAL = r"""(?xi)
   | \d++(?>[-.:/,+TZx]\d++)*+(?:-?[a-z]{1,10}|%|\+)?
   | [\w./-]{1,200}\.(?:[a-z]{1,5}|properties)(?>:\d++)*+ | \w++://.* | [-~./\\].* | \#\d++
   | .{0,100}[(\[{<=].* | (?>[A-Za-z_]++\d?\.)++[A-Za-z_]++\d? | (?-i:[A-Z]{2,10})-\d++
+  | (?>[a-z_]{2,}+\.){3,}+\w++
   | [\w.+-]++@[\w-]++(?>\.\w++)++ | [a-z]++(?>[-_/][a-z]++\d?)++(?:-\d)?
 """
 
@@ -86,6 +88,12 @@ def looks_like_password(value: str) -> bool:
     return bool(mixed or looks_random(value, shortest=10)) and not is_stand_in(value)
 
 
+def is_identifier(value: str) -> bool:
+    """Tell a name with a version in it, like `S3Client` or `parserV2`."""
+    is_name = regex(r"[A-Za-z_]+\d[A-Z_]?[A-Za-z_]{4,}|\w+[a-z]V\d").fullmatch(value)
+    return bool(is_name) and not looks_random(value, shortest=8)
+
+
 def looks_generated(value: str) -> bool:
     """Tell a jumble of letters and signs, as a password manager makes, from code with signs."""
     if not 8 <= len(value) <= 200 or regex(_SIGNS_IN_ORDER).fullmatch(value):
@@ -129,6 +137,7 @@ def looks_random(value: str, shortest: int) -> bool:
     return True
 
 
+@functools.lru_cache(maxsize=1024)
 def _common_pairs(word: str) -> int:
     lower = word.lower()
     return sum(map(COMMON_PAIRS.__contains__, map(add, lower, lower[1:])))

@@ -6,6 +6,7 @@ from asyncingest.privacy.names import Kind
 from asyncingest.privacy.placeholders import PASSWORD, TOKEN
 from asyncingest.privacy.rule import QUOTES, UNQUOTED, UNSPACED, WIDE, Span, narrow, preceded, regex
 from asyncingest.privacy.shapes import (
+    is_identifier,
     is_ordinary,
     is_stand_in,
     looks_generated,
@@ -29,8 +30,9 @@ class Setting(Enum):
     """Merely close to the name: anything."""
 
 
-_OPENING_QUOTE = r"""(?:[bruf@]|\$(?='))?(\"{3}|'{3}|\\{0,7}["']|`|[“‘「『«])"""
+_OPENING_QUOTE = r"""(?:[bruf@N]|\$(?='))?(\"{3}|'{3}|\\{0,7}["']|`|[“‘「『«])"""
 _CLOSING_QUOTES = dict(zip("“‘「『«", "”’」』»", strict=True))
+_SHORTEST_SALT = 32
 _LONGEST_QUOTED = 4096
 _LONGEST_BARE = 600  # Each name in a long word reads this far. `random_token` takes any rest.
 _INNER = narrow(QUOTES + "\\<&;,|")
@@ -48,6 +50,8 @@ _EXPRESSION = r"""(?x)
       | !?[(\[<] (?:[^\d].*|\d{1,3}\W.*)? )
   | [\w.]++\((?:[a-z_)].*)? | [\[{(|>=].* | /[^/]*+/[a-z]?
 """
+# How people make up a secret: a word, then digits with a sign, or many digits.
+_CHOSEN = r"[A-Za-z]{3,}+(?:[!@#$%^&*]\d++|\d++[!@#$%^&*])\S{0,4}|[A-Z][a-z]{3,}+\d{3,}+"
 _CODE_NAME = (
     r"[a-z]++(?>_[a-z]++)++(?<!secret)(?<!value)|[\w.]*?(?:[a-z\d]Key|[a-z]Token)(?>[A-Z][a-z]*+)*+"
 )
@@ -70,10 +74,12 @@ def secret_at(text: str, position: int, kind: Kind, setting: Setting) -> Span | 
     value = text[start:end]
     if default := regex(r"\$\{\w++:[-=]?([^{}?$]++)\}").fullmatch(value):
         start, end, value = start + default.start(1), end - 1, default[1]
+    elif regex(r"\{\w*\d\d[^{}]*\}").fullmatch(value) and looks_like_password(value[1:-1]):
+        start, end, value = start + 1, end - 1, value[1:-1]  # ODBC quotes with braces.
     if len(value) < 2 or is_stand_in(value) or regex(_LOCATION).fullmatch(value):
         return None
     if not kind.sure or setting is Setting.NEARBY:
-        secret = _looks_the_part(value, kind)
+        secret = _looks_the_part(value, kind) or _is_chosen(value, kind, setting)
     elif quoted:
         secret = _is_quoted_secret(value, kind, setting, in_code=text[start - 1] == "`")
     elif (
@@ -92,7 +98,11 @@ def generated_at(text: str, position: int) -> tuple[int, int] | None:
     if not (found := regex(_JUMBLE).match(text, position)):
         return None
     value = found[2].rstrip("\\" if found[1] else ".,;?\\")
-    if not found[1] and (next_field := regex(r"[&;,][A-Za-z][a-z_]++\w*+=").search(value)):
+    if not found[1] and (
+        next_field := regex(r"[&;,](?:X-[\w-]|[A-Za-z][a-z_])[\w-]*+=|&[a-z]=\w++(?:&|\Z)").search(
+            value
+        )
+    ):
         value = value[: next_field.start()]
     if not found[1] and value.endswith((")", "}", "]")) and not regex(r"[({\[]").search(value):
         value = value.rstrip(")}]")
@@ -142,10 +152,12 @@ def _passphrase_end(text: str, start: int) -> int:
 
 
 def _looks_the_part(value: str, kind: Kind) -> bool:
-    if " " in value or not value.isascii():
+    if not value.isascii():
         return False
+    if " " in value:
+        return len(value) >= _SHORTEST_SALT and looks_generated(value.replace(" ", ""))
     if kind.placeholder == PASSWORD:
-        return looks_like_password(value)
+        return looks_like_password(value) or (kind.sure and value.isdigit() and len(value) >= 6)
     if (
         kind.placeholder == TOKEN
         and (login := regex(r"[\w.@-]++[:/](.*\d.*)").fullmatch(value))
@@ -153,6 +165,17 @@ def _looks_the_part(value: str, kind: Kind) -> bool:
     ):
         return True
     return looks_like_key(value) and not regex(_EXPRESSION).fullmatch(value)
+
+
+def _is_chosen(value: str, kind: Kind, setting: Setting) -> bool:
+    """Tell a secret that a person made up, where a generated one is more usual."""
+    if setting is Setting.LITERAL:
+        shape = rf"{_CHOSEN}|[a-z]{{4,}}+\d{{2,}}+"
+    elif kind.sure or setting is Setting.FIELD:
+        shape = _CHOSEN
+    else:
+        return False
+    return bool(regex(shape).fullmatch(value)) and looks_like_password(value)
 
 
 def _is_quoted_secret(value: str, kind: Kind, setting: Setting, *, in_code: bool) -> bool:
@@ -192,7 +215,9 @@ def _is_bare_secret(value: str, after: str, kind: Kind, setting: Setting) -> boo
     if regex(r"[\d,.+-]++[a-zA-Z%]{0,2}").fullmatch(value):
         unit = regex(r" ?(?:char|bit|byte|digit|token|sec|day|位|个)").match(after)
         return not unit and len(value) >= (4 if is_password else 8) and value.isalnum()
-    if not is_password and regex(_CODE_NAME).fullmatch(value):
+    if not is_password and (
+        regex(_CODE_NAME).fullmatch(value) or (setting is Setting.PROSE and is_identifier(value))
+    ):
         return False
     if looks_like_password(value) or looks_like_key(value):
         return True
@@ -211,7 +236,7 @@ def _is_bare_secret(value: str, after: str, kind: Kind, setting: Setting) -> boo
     if has_digit:
         return True
     if regex(
-        r"\)| ?=| \|(?:\|| None| null| undefined)| (?:or|if|as) |[,;]\s*+(?:\Z|\n)| ?\}"
+        r"\)| ?=| \|(?:\|| None| null| undefined)| (?:or|if|as|\+) |[,;]\s*+(?:\Z|\n)| ?\}"
     ).match(after):
         return False  # Code goes on.
     if is_password:

@@ -46,7 +46,9 @@ CREDENTIAL = words("""
     password pat pw pwd secret tok token
 """)
 
-ORDINARY = GRAMMAR | CODE | PROSE
+STATES = words("denied disabled enabled expired failed missing required revoked")
+
+ORDINARY = GRAMMAR | CODE | PROSE | STATES
 
 # For each letter, those that often follow it in English words and in identifiers.
 _FOLLOWERS = """

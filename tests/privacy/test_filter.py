@@ -44,6 +44,9 @@ MACHINE_TEXT = {
         "No action needed",
         "Waiting for the next update.",
         "I'll wait.",
+        "No action needed at this point.",
+        "The agent is mid-turn, but nothing is wrong so far.",
+        "The agent is gathering context on auth.py.",
     ],
     "transcript_analysis": ["This transcript's _thinking:_ lines are only summaries."],
     "nested_envelope": ["A copy:\n¶think: a plan"],
@@ -91,6 +94,9 @@ def test_machine_text_is_dropped_and_counted_but_its_neighbours_stay(kind, text)
         ("assistant", "Silent truncation is the bug: the column holds 255 bytes."),
         ("assistant", "The agent is reading stale config because the cache is never cleared."),
         ("assistant", "No action needed. The index already covers this query, as the plan shows."),
+        ("user", "This session is being continued from my laptop, where were we?"),
+        ("assistant", "Waiting for the promise fixes the race."),
+        ("assistant", "The agent is mid-turn when the signal comes, so the write must wait."),
         ("assistant", "word " * 160 + "\n¶think: beyond the judged length"),
     ],
 )
@@ -142,3 +148,8 @@ def test_shared_filter_cases_get_their_verdict():
         kept, dropped = admit(case["text"], case["role"])
         assert kept == ([case["text"]] if case["verdict"] == "keep" else []), case
         assert dropped.total() == (case["verdict"] == "drop")
+
+
+@pytest.mark.parametrize(("layers", "left"), [(10, ["Go on."]), (100_000, [])])
+def test_layers_of_injected_text_are_peeled_only_so_far(layers, left):
+    assert admit("[Request interrupted by user] " * layers + "Go on.")[0] == left

@@ -54,6 +54,16 @@ def test_planted_secret_survives_nowhere_wherever_the_cut_falls(shape, seed, off
     assert not any(core[at : at + 8] in stored for at in range(len(core) - 7))
 
 
+def test_a_chain_in_which_each_replacement_uncovers_the_next_costs_only_its_line():
+    chain = "fe80::1.10.0.0.1" * 500
+    assert GATES[0].redact(f"Before.\n{chain}\nAfter.") == "Before.\n<REDACTED_TOKEN>\nAfter."
+
+
+def test_a_chain_that_outlasts_its_lines_costs_the_text(monkeypatch):
+    monkeypatch.setattr("asyncingest.privacy.gate._MOST_ROUNDS", 0)
+    assert GATES[0].redact("Before.\nat 10.0.0.1\nAfter.") == "<REDACTED_TOKEN>"
+
+
 def test_threads_that_share_a_gate_get_the_same_results():
     with ThreadPoolExecutor(4) as pool:
         assert list(pool.map(GATES[1].redact, CASES)) == list(map(GATES[1].redact, CASES))

@@ -69,9 +69,10 @@ def test_lone_surrogates_and_nul_do_not_shift_a_redaction():
     )
 
 
-def test_every_rule_runs_when_the_set_of_triggers_gives_up():
+def test_every_rule_runs_when_the_set_of_triggers_gives_up(monkeypatch):
     scanner = Scanner()
-    scanner._triggered = lambda line: []  # What RE2 answers when its DFA is out of memory.
+    # What RE2 answers when its DFA is out of memory.
+    monkeypatch.setattr(re2.Set, "Match", lambda self, data: None)
     assert "path" in {finding[1] for finding in scanner.findings("in /srv/shop/a.py") if finding}
 
 
@@ -105,3 +106,18 @@ def test_text_that_the_original_redacted_is_left_alone():
     texts = [row["text"] for row in rows(SHARED / "conformance/ledger-v19/candidates.jsonl")]
     assert texts
     assert list(map(GATE.redact, texts)) == texts
+
+
+@pytest.mark.parametrize("name", ["token", "client_secret", "API key", "JWT", "pwd", "密钥"])
+def test_a_name_gives_a_secret_away_in_any_phrasing(name):
+    phrasings = (
+        *("%s=«V»", "%s: «V»", "%s «V»", "%s\n«V»", "**%s** `«V»`", "%s — «V»", "%s != '«V»'"),
+        *("the %s for the VPN is «V»", "set the %s to «V»", "%s should be «V»"),
+        *("%s就是«V»", "%s换成«V»", "%s「«V»」", "%s（«V»）"),
+    )
+    cases = [
+        expand(phrasing.replace("«V»", f"«{value}»") % name)
+        for phrasing in phrasings
+        for value in ("{h32}", "Otter{d4}!")
+    ]
+    assert [case for case in cases if not is_right(case, GATE.redact(unmarked(case)))] == []

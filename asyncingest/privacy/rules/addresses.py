@@ -8,7 +8,9 @@ from asyncingest.privacy.rule import START, WORD, Rule, Span, matches, preceded,
 from asyncingest.privacy.shapes import looks_like_key
 
 _LETTER = r"\w\xc0-\u024f"
+_USER = rf"{START}(?<!\\)[{_LETTER}][{_LETTER}.+%'-]*+"
 _DOMAIN = rf"@([{_LETTER}-]++(?>\.[{_LETTER}-]++)*+)"
+_MAIL_DOMAIN = r".*\.(?!png|jpe?g|svg|webp|service|socket|timer)[A-Za-z]{2,}"
 # What follows the @ of a package, an image, an action or a Java object.
 _VERSION = r"""(?x)
     v?\d[\w.-]*+ | [0-9a-f]{6,}+ | sha\d++ | [\w.-]*\.(?:service|socket|timer|png|jpe?g|svg|webp|T)
@@ -20,25 +22,28 @@ _VERSION = r"""(?x)
 
 def _emails(text: str, start: int, end: int) -> Iterator[Span]:
     for domain in regex(_DOMAIN).finditer(text, start, end):
-        at, host = domain.start(), domain[1]
-        user = preceded(text, at, rf"{START}(?<!\\)[{_LETTER}][{_LETTER}.+%'-]*+", reach=100)
-        if not user or user[0] == "git":
-            continue
-        is_mail = regex(r".*\.(?!png|jpe?g|svg|webp|service|socket|timer)[A-Za-z]{2,}").fullmatch(
-            host
-        )
-        is_address = regex(r"\d{1,3}(?:\.\d{1,3}){3}").fullmatch(host)
-        in_url = preceded(text, user.start(), r"://[^\s/]*:\S*", reach=200)
-        in_package = preceded(text, user.start(), r"[\w-]/") or text.startswith("(", domain.end())
-        versioned = regex(r"v?\d++\.\d").match(host) and not is_address
-        if (
-            in_url
-            or versioned
-            or (text.endswith("://", 0, user.start()) and looks_like_key(user[0]))
-        ):
-            continue
-        if is_mail or is_address or not (in_package or regex(_VERSION).fullmatch(host)):
+        at = domain.start()
+        reach = at - max(text.rfind(" ", max(at - 100, 0), at), at - 100)
+        user = preceded(text, at, _USER, reach)
+        if user and user[0] != "git" and _is_account(user, domain):
             yield user.start(), domain.end(), EMAIL
+
+
+def _is_account(user: re.Match[str], domain: re.Match[str]) -> bool:
+    text, host = user.string, domain[1]
+    if not regex(r"\d{1,3}(?:\.\d{1,3}){3}").fullmatch(host):
+        if regex(r"v?\d++\.\d").match(host):
+            return False
+        if not regex(_MAIL_DOMAIN).fullmatch(host) and (
+            preceded(text, user.start(), r"[\w-]/", reach=2)
+            or text.startswith("(", domain.end())
+            or regex(_VERSION).fullmatch(host)
+        ):
+            return False
+    # A URL's password, or a key in its place, is another rule's.
+    if text.endswith("://", 0, user.start()) and looks_like_key(user[0]):
+        return False
+    return not preceded(text, user.start(), r"://[^\s/]*:\S*", reach=200)
 
 
 _OCTET = r"(?:25[0-5]|2[0-4]\d|1?\d?\d)"
@@ -47,6 +52,7 @@ _IPV4 = rf"(?:(?:10|127)\.{_OCTET}|{_NETWORKS})\.{_OCTET}\.{_OCTET}(?!\d|\.\d)"
 _IPV6 = (
     r"(?i:f[cd][0-9a-f]{2}|fe[89ab][0-9a-f]):(?:[0-9a-fA-F]{0,4}:){1,6}[0-9a-fA-F]{0,4}(?:%\w++)?"
 )
+_BEFORE_VERSION = r"\d\.|(?i:version)[\"' :=]*|[a-z]==|(?:Chrom\w+|Edg\w?|OPR|CriOS)/"
 
 
 def _is_address(found: re.Match[str]) -> bool:
@@ -56,7 +62,7 @@ def _is_address(found: re.Match[str]) -> bool:
         return not is_slice and not preceded(text, start, r"[\w:>]", reach=1)
     if ":" in found[0]:
         return "::" in found[0] or found[0].count(":") == 7
-    return not preceded(text, start, r"\d\.|(?i:version)[\"' :=]*|[a-z]==", reach=12)
+    return not preceded(text, start, _BEFORE_VERSION, reach=12)
 
 
 def _localhosts(text: str, start: int, end: int) -> Iterator[Span]:

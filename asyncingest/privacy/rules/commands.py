@@ -14,12 +14,14 @@ from asyncingest.privacy.rule import (
     Span,
     matches,
     narrow,
+    preceded,
     regex,
     words,
 )
 from asyncingest.privacy.shapes import is_ordinary, is_stand_in, looks_like_key
 from asyncingest.privacy.values import Setting, secret_at
 
+_NEXT_LINE = 256
 _ARGUMENTS = r"(?:(?> |\\\r?\n)++[^\s|;&]++){0,24}?(?> |\\\r?\n)++"
 _USER = r"""["']?[\w.@\\${}-]*+"""
 _STRING = r"""(?:"[^"\n]{0,200}"|'[^'\n]{0,200}'|[\w.]{1,40})"""
@@ -54,6 +56,11 @@ _COMMANDS = (
     ("openssl", "(?:-k |pass:)", "openssl rsa -passin pass:«{p}»"),
     ("ssh-keygen", "-[NP] ", "ssh-keygen -t ed25519 -N '«{p}»'"),
     ("smbclient|rpcclient", f"-U ?{_USER}%", "smbclient -L nas -U guest%«{p}»"),
+    ("w?x?freerdp[0-9]?", "/p:", "xfreerdp /u:ops /p:«{p}» /v:example.com"),
+    ("signtool|schtasks", "/r?p ", "signtool sign /f app.pfx /p «{p}» app.exe"),
+    ("(?:unlock|create)-keychain", "-p ", "security unlock-keychain -p «{p}» ci.keychain"),
+    ("sudo -S", "<<< ?", 'sudo -S make install <<< "«{p}»"'),
+    ("useradd|usermod", "-p ", "useradd -m -p «{p}» ops"),
     ("lftp", f"-u {_USER},", "lftp -u deploy,«{p}» example.com"),
     (
         "htpasswd",
@@ -64,15 +71,36 @@ _COMMANDS = (
     ("mc alias set", r"http\S++ \S++ ", "mc alias set s3 https://example.com admin «{p}»"),
     ("snmp-server", "community ", "snmp-server community «{p}» RO"),
     ("net use", r"/user:\S++ ", "net use Z: /user:backup «{p}»"),
+    ("net user", r"(?!/)\S++ (?![/*])", "net user backup «{p}» /add"),
     ("secret set", "(?:--body|-b|--value) ", "gh secret set DEPLOY --body «{p}»"),
     ("ConvertTo-SecureString", r"(?=[\"'])", 'ConvertTo-SecureString "«{p}»" -AsPlainText'),
 )
+
+_READS_SECRET = (
+    "password-stdin|sudo -S|chpasswd|passwd --stdin|with-token|secrets? (?:put|set|create)"
+)
+
+# Calls, by the place of the argument that is a password or a key.
+_FIRST_IS_SECRET = (
+    r"bcrypt\.(?:hash|compare|checkpw)\w*|(?:generate_)?password_hash|hash_?[pP]assword"
+    r"|make_password|hmac\.new|Fernet|cookieParser"
+)
+_SECOND_IS_SECRET = (
+    r"(?:jwt|JWT)\.(?:sign|verify|encode|decode)|createHmac|AES\.(?:en|de)crypt"
+    r"|WiFi\.(?:begin|softAP)|signInWith\w+"
+)
+
+_CODE_USES = (
+    "verification|recovery|backup|2fa|mfa|otp|one-time|security|access|wi-?fi|door|sms|unlock"
+)
+_CJK_CODES = "验证码|驗證碼|提取码|恢复码|激活码|访问码"
 
 _GENERIC_USERS = words("""
     admin administrator api app default elastic git gitlab-ci-token guest mongo mysql oauth2
     postgres redis root sa test token user username x-access-token __token__
 """)
 _IN_USER, _IN_PASSWORD = narrow(QUOTES + ":/@<>"), narrow('"`')
+_PASSWORD_ONLY = r"trojan|hysteria2?|hy2|\bss"
 # A password may hold `@` and `/`: it ends at an `@` before a clear host, or else at the last one.
 _USER_INFO = rf"""(?x)
     ://({_IN_USER}{{0,200}}+) (?::(?!\d{{1,5}}[/?,])({_IN_PASSWORD}{{1,256}}?))?
@@ -86,9 +114,34 @@ def _url_credentials(text: str, start: int, end: int) -> Iterator[Span]:
         user, password = found.groups()
         if looks_like_key(user) and not is_stand_in(user):
             yield found.start(1), found.end() - 1, PASSWORD
+        elif not password and preceded(text, found.start(), _PASSWORD_ONLY, reach=10):
+            if user and not is_stand_in(user) and not is_ordinary(user):
+                yield *found.span(1), PASSWORD
         elif password and not is_stand_in(password) and "://" not in password:
             generic = not user or user.lower() in _GENERIC_USERS or is_stand_in(user)
             yield found.start(2 if generic else 1), found.end(2), PASSWORD
+
+
+def _expected_passwords(text: str, start: int, end: int) -> Iterator[Span]:
+    answer = r"""assword[^\n]{0,12}?\s{1,40}send (?:-- )?"([^"\\\n]{1,200}+)"""
+    for found in regex(answer).finditer(text, start, end + _NEXT_LINE):
+        if _is_value(found):
+            yield *found.span(1), PASSWORD
+
+
+def _codes(text: str, start: int, end: int) -> Iterator[Span]:
+    label = (
+        rf"(?i:(?:{_CODE_USES}) codes?)(?: is| was| are)?:?\s{{1,4}}|(?:{_CJK_CODES})[是为：: ]*+"
+    )
+    code = (
+        r"(?!\d++-?(?:digit|char|min))(?=[A-Za-z-]{0,12}\d)"
+        r"([A-Za-z0-9][A-Za-z0-9-]{3,39}+)(?!\w|\.\w|位)"
+    )
+    for found in regex(label).finditer(text, start, end + 4):
+        position = found.end()
+        while listed := regex(rf"{code}[,\s]{{0,4}}").match(text, position):
+            yield *listed.span(1), PASSWORD
+            position = listed.end()
 
 
 def _is_value(found: re.Match[str]) -> bool:
@@ -137,11 +190,11 @@ RULES = (
     ),
     Rule(
         "command_password",
-        WORD + "(?:password-stdin|sudo -S|chpasswd|passwd --stdin|with-token)",
+        f"{WORD}(?:{_READS_SECRET})",
         matches(
             r"""(?:echo|printf) (?:-\w++ )?["']?(?:\w++:(?=.{1,200}chpasswd))?"""
             r"""([^\s"'|]{1,400}+)["']? ?\|"""
-            r"[^|\n]{0,120}(?:password-stdin|sudo -S|chpasswd|passwd --stdin|with-token)",
+            rf"[^|\n]{{0,120}}(?:{_READS_SECRET})",
             PASSWORD,
             _is_value,
         ),
@@ -155,10 +208,17 @@ RULES = (
         ("AUTH «{p}»", "AUTH LOGIN"),
     ),
     Rule(
+        "command_password",
+        WORD + "expect .*assword",
+        _expected_passwords,
+        ('expect "Password:"\nsend "«{p}»\\r"',),
+        whole_line=True,
+    ),
+    Rule(
         "one_time_code",
-        (WORD + "(?i:(?:verification|recovery|backup|2fa|otp|one-time) code)", "验证码"),
-        matches(r"(?:(?i:code)(?: is| was)?:? |验证码[是为：: ]*+)(\d{6,10})(?![\w.]\d)", PASSWORD),
-        ("Your verification code is «{d6}».",),
+        (f"{WORD}(?i:(?:{_CODE_USES}) code)", _CJK_CODES),
+        _codes,
+        ("Your verification code is «{d6}».", "Backup codes: «{d4}-{l4}», «{d4}-{l4}» or call"),
     ),
     Rule(
         "sql_password",
@@ -175,6 +235,21 @@ RULES = (
             rf"|(?:getConnection|mysqli?_connect)\((?:{_STRING}, ?){{2}})(?=[\"'])"
         ),
         ('requests.get(url, auth=("admin", "«{p}»"))', "smtp.login(user, password)"),
+    ),
+    Rule(
+        "secret_argument",
+        rf"{WORD}(?:{_SECOND_IS_SECRET}|{_FIRST_IS_SECRET})\(",
+        _after(
+            rf"(?:(?:{_SECOND_IS_SECRET})\((?:{_STRING}|\{{[^{{}}\n]{{0,200}}\}}), ?"
+            rf"|(?:{_FIRST_IS_SECRET})\()(?=b?[\"'])"
+        ),
+        ("jwt.sign({ id }, '«{p}»')", 'bcrypt.hashpw(b"«{p}»", salt)', "jwt.verify(token, key)"),
+    ),
+    Rule(
+        "secret_argument",
+        WORD + r"(?:btoa|b64encode|Buffer\.from)\(",
+        _after(r"""(?:btoa|b64encode|Buffer\.from)\(b?["'][\w.@-]++:""", Setting.NEARBY),
+        ("btoa('ops:«Tiger{d4}»')", "btoa('user:' + password)"),
     ),
     Rule(
         "connection_password",

@@ -6,6 +6,7 @@ from itertools import groupby
 from string import ascii_letters, digits
 
 from asyncingest.privacy.names import (
+    COUNTING,
     FOREIGN_PASSWORD_WORDS,
     OTHER_WORDS,
     PASSWORD_WORDS,
@@ -53,7 +54,8 @@ _CJK_LINK = r" ?[^\x00-\u303f\uff00-\uffef]{0,8}?(?:是|为|為|成|就用|用|�
 _WRAPPER = r"(?:new )?[\w.:\[\]]{0,30}(?i:str|string|secret|byte|from|some|of)\("
 _VALUE_KEY = r'\\?"?(?i:(?:parameter)?value|content|default)\\?"? *+[:=] *+'
 _ELEMENT = (
-    r"""(?:</key>\s{0,40}<string>|</name>\s{0,40}<value>|(?: [^<>\n]{1,80}|["'])?>\s{0,40})"""
+    r"""(?:"[^<>\n]{0,80}>\s{0,40}<value>|"""
+    r"""</key>\s{0,40}<string>|</name>\s{0,40}<value>|(?: [^<>\n]{1,80}|["'])?>\s{0,40})"""
     r"(?:<!\[CDATA\[)?(?=[^<\n]{1,2000}+\s{0,40}</)"
 )
 _LONE_WORD = r"(?:```\w*+\s++|- )?(?=\S{1,400}+(?<!:)[ \t]*+(?:\r?\n|\Z))"
@@ -61,14 +63,18 @@ _ASSIGNMENT = (
     r"[ \t]*+(?:=>|:=|<-|\?=|=(?!=)|:(?!:)|[：＝])"
     r"""(?:\*\*(?!\*)|__ )?[ \t\u3000]*+(?:\*\*(?=\w)|\[(?=["']))?"""
 )
+_RELATING = "for|of|on|to|in|from|I|we|you|that"
 _FILLER = "now|still|just|currently|simply|actually|always|(?:set|reset|changed) to"
 _VERB = (
-    r"(?: (?:for|of|on|to|in|from|I|we|you|that)(?: [\w'@.`-]++){1,5}?)?"
-    r"(?:(?:(?<=')s| (?:is|was|are|be|to|as|becomes?|will be|should be|ist|es|est))"
+    rf"(?: (?:{_RELATING})(?: [\w'@.`-]++){{1,5}}?)?"
+    r"(?:(?:(?<=')s| (?:is|was|are|be|to|as|becomes?|will be|should be|ist|lautet|es|est|é))"
     rf"(?> (?:{_FILLER}))*+:?"
     r"| has been \w++ to|:| [-–—]| ?(?:->|→)) \**+"
 )
 
+_BEFORE_OTHER_PASS = f"(?i:{'|'.join(sorted(COUNTING))}|tests|checks) "
+_PARSED = "(?i:expected|unrecognized|illegal) "
+_DIRECTIVE = r"requirepass|masterauth|(?:bind|root)pw|[A-Z_]+_PASSWORD"
 _DECLARATION = (
     r"\b(?:ENV|define|setx?|set -g?x|setenv|(?:login|user|username) (?!and |or )\S+(?: and)?) "
 )
@@ -76,7 +82,10 @@ _DECLARATION = (
 # What ties a name to its value, each with an example. The first that leads to a secret decides.
 _LINKS = (
     # password: str = "x", char password[] = x
-    (rf"\??(?:: ?[&\w\[\]<>|.' ]{{2,30}}?| \w{{2,12}} )= ?{_QUOTE}|\[\d*\] ?= ?", Setting.FIELD),
+    (
+        rf"\??(?:: ?[&\w\[\]<>|.' ]{{2,30}}?| (?:As )?\w{{2,12}} )= ?{_QUOTE}|\[\d*\] ?= ?",
+        Setting.FIELD,
+    ),
     # secret = []byte("x")
     (rf"{_CLOSE} ?:?[:=] ?{_WRAPPER}{_QUOTE}", Setting.FIELD),
     # env.SECRET || "x"
@@ -109,9 +118,9 @@ _LINKS = (
     # the password for the VPN is x
     (_CLOSE + _VERB, Setting.PROSE),
     # password "x"
-    (r"""[ ]++(?=["'“「])""", Setting.PROSE),
+    (r"""[ ]++(?=["'])|[ ]*+(?=[“「])""", Setting.PROSE),
     # password x, 密码x
-    (r"[ ]++\(?|(?<![ -~])", Setting.NEARBY),
+    (r"\**+[ ]++\(?|（|(?<![ -~])", Setting.NEARBY),
 )
 
 
@@ -161,6 +170,14 @@ def _value_of(name: re.Match[str], kind: Kind) -> Span | None:
             return None  # A file, or a variable that is being read.
         if text[name.start() - 2 : name.start()] == "${":
             return secret_at(text, end + 1 + (text[end + 1] in "-="), kind, Setting.FIELD)
+    if name[0] == "pass" and preceded(text, name.start(), _BEFORE_OTHER_PASS, reach=8):
+        return None
+    if text.endswith("[", 0, name.start()) and regex(r"\] = [a-z_]++(?![^\s;])").match(text, end):
+        return None  # A variable as an index.
+    if name[0][0].isupper() and text.endswith(("type ", "enum "), 0, name.start()):
+        return None
+    if name[0] == "token" and preceded(text, name.start(), _PARSED, reach=13):
+        kind = kind._replace(sure=False)
     if kind == Kind(PASSWORD, sure=False) and _is_login_detail(name):
         kind = Kind(PASSWORD, sure=True)
     elif name[0] in ("PASS", "pass") and regex(r": (?:Test|\S++ \()").match(text, end):
@@ -168,10 +185,19 @@ def _value_of(name: re.Match[str], kind: Kind) -> Span | None:
     if direct := _direct_link(name):
         return secret_at(text, direct[0], kind, direct[1])
     for pattern, setting in _LINKS:
-        link_match = regex(pattern).match(text, end)
-        if link_match and (span := secret_at(text, link_match.end(), kind, setting)):
-            return span
+        if link := regex(pattern).match(text, end):
+            in_doubt = kind.placeholder != PASSWORD and _is_handed_on(name, link)
+            if span := secret_at(text, link.end(), kind, Setting.NEARBY if in_doubt else setting):
+                return span
     return None
+
+
+def _is_handed_on(name: re.Match[str], link: re.Match[str]) -> bool:
+    """Tell "send the token to x" from "set the token to x"."""
+    setter = r"(?i:set|chang|updat|rotat|switch).*"
+    return link[0].endswith((" to ", " as ")) and not (
+        regex(setter).search(link[0]) or preceded(name.string, name.start(), setter, reach=30)
+    )
 
 
 def _direct_link(name: re.Match[str]) -> tuple[int, Setting] | None:
@@ -193,6 +219,9 @@ def _direct_link(name: re.Match[str]) -> tuple[int, Setting] | None:
         is_method = text.endswith(".", 0, start) and not regex(
             "get|has|is|del|rem|clear|read"
         ).match(name[0])
+        named = regex(rf"""["'][\w.-]++["'], ?{_QUOTE}|["'][\w.-]++["'],""").match(text, call.end())
+        if named and name[0].lower().endswith(("cookie", "credentials")):
+            return named.end(), Setting.NEARBY  # The first argument is a name.
         if is_method or regex(r"(?i)(?:set|with|use)_?[a-z]").match(name[0]):
             return call.end(), Setting.LITERAL
     elif (pair := regex(rf"""["'], ?(?:default ?= ?)?{_QUOTE}""").match(text, end)) and preceded(
@@ -200,7 +229,7 @@ def _direct_link(name: re.Match[str]) -> tuple[int, Setting] | None:
     ):
         return pair.end(), Setting.LITERAL
     elif (gap := regex(r"[ \t]++(?=\S++[ \t]*+(?:\r?\n|\Z)|\w++[.,] )").match(text, end)) and (
-        name[0] in ("requirepass", "masterauth") or preceded(text, start, _DECLARATION)
+        (regex(_DIRECTIVE).fullmatch(name[0])) or preceded(text, start, _DECLARATION)
     ):
         return gap.end(), Setting.FIELD
     return None
@@ -243,20 +272,33 @@ _AFTER_TELLING = "|".join(
 _HINTING = (
     r"(?i:sess(?:ion)?(?:[_-]?id)?|sid|sig|signature|pat|salt|pepper|[cx]srf|otp|hmac|tokens)"
 )
-_LONG_VALUE = r"""[\\"']* ?[:=] ?[\\"']*[\w%+/.:-]{12}"""
-_SPOKEN_VALUE = r""" ?[是为為改设]|'s | +(?:["']|\([^)\n]*\)\**:|\S*\d|\w+ = ["'])"""
-# "The key is" mostly goes on with a plain word, which only a password can be.
+_LONG_VALUE = r"""[\\"']* ?[:=] ?[\\"'\[]*[\w%+/.:-]{12}"""
+# In a sentence a name mostly goes on with plain words, and of secrets only a password can be one.
 _NO_WORD = r"[a-z]*[^ a-z.,\n]|[a-z]+[.,]\S|[a-z]{10}"
-_IS_NO_WORD = rf" (?:is|was)(?: (?:{_FILLER}))*(?: ?(?m:$)|[^ a-z\n]| (?:{_NO_WORD}))"
+_JUMBLED = (
+    r"(?:[A-Za-z]\d|\d[A-Za-z]|[a-z][A-Z]{2}|[A-Z]{2}[a-z])\S{6}|\d{6}|[A-Za-z0-9]{16}"
+    r"|[A-Za-z]\d\d+(?:[^\w\n]|(?m:$))|[A-Za-z][!@#$%&*]\d| is \S*\d"
+)
+_IN_SENTENCE = "|".join(
+    (
+        r" ?[\x{4e00}-\x{9fff}]*[是为為改设成用填「（“]|'s ",
+        r""" +(?:["']|\([^)\n]*\)\**:|\S*(?:\d|[a-z][A-Z]{2})|(?:As )?\w+ = ["'])""",
+        rf" (?:is|was)(?: (?:{_FILLER}))*(?: ?(?m:$)|[^ a-z\n]| (?:{_NO_WORD}))",
+        rf" (?:{_RELATING}|should|will|has|as|are|becomes|[-–—]|!==?) [^\n.,;(]*(?:{_JUMBLED})",
+    )
+)
 _NAME_TRIGGERS = (
     f"{_TELLING}(?:{_AFTER_TELLING})",
     _HINTING + _LONG_VALUE,
     f"{WORD}(?i:[as]k){_LONG_VALUE}",
+    r"""_SALT["'],|PAT\** ?[:：=]""",
     r"(?i:passw|requirepass|masterauth|pin(?: code|码)?(?: is|是|为)?[\"' :=：]*\d{4})",
     f"{PASSWORD_WORDS}|{OTHER_WORDS}",
-    f"(?i:token|secret|key|auth)`?(?:{_SPOKEN_VALUE}|{_IS_NO_WORD})",
-    f"(?:(?i:phrase|mnemonic)|Pass|Pwd|PAT)`?(?:{_SPOKEN_VALUE}| is| was)",
-    f"{WORD}(?i:pwd?|pass)`?(?:{_SPOKEN_VALUE}| is| was)",
+    f"{WORD}(?i:contrase[nñ]a|senha|kennwort|mot de passe) ",
+    "(?:(?i:token|secret|key|auth|jwt|cookie|cred(?:ential)?s|psk|pwd?|phrase|mnemonic)|Pass|PAT)"
+    rf"[`*]*(?:{_IN_SENTENCE}|\r?(?m:$))",
+    "(?:(?i:phrase|mnemonic|pwd?|psk)|Pass)`? (?:is|was)",
+    f"{WORD}(?i:pass)[`*]*(?:{_IN_SENTENCE}| is| was)",
     r"(?:-|store|key)(?i:token|secret|key|pass|pwd?|auth|credentials?) +[^\s-]",
     r"_(?:TOKEN|SECRET|KEY|PASS|PWD) +\S",
 )

@@ -10,7 +10,7 @@ from asyncingest.privacy.shapes import UUID, is_ordinary, looks_like_key, looks_
 _ARMOUR = r"-{4,5} ?%s [A-Z0-9 ]{0,30}(?:PRIVATE|SECRET|Static) (?:KEY|key)[A-Z0-9 ]{0,10}-{4,5}"
 _BEGIN, _END = _ARMOUR % "BEGIN", _ARMOUR % "END"
 _WHOLE_BODY = rf"(?:[^-]++|(?!-{{3}} ?BEGIN )-)*?{_END}"
-_LONGEST_KEY = 16_384
+_SHORTEST_TAIL, _LONGEST_KEY = 16, 16_384
 # What stands between a key's lines when it is quoted, escaped, commented out or numbered.
 _BREAK = r"""(?:\\++[nr]|[\s"'`,>#|→\\]|[+-](?=\s)|//(?=\s)|\d{1,4}(?=[\s→]))"""
 _CUT_BODY = rf"""(?x)
@@ -30,6 +30,23 @@ def _private_keys(text: str, start: int, end: int) -> Iterator[Span]:
         if body:
             start = body.end()
             yield begin.start(), start, TOKEN
+
+
+def _key_tails(text: str, start: int, end: int) -> Iterator[Span]:
+    """Find the last lines of a key whose start was cut off."""
+    armour = regex(_END).match(text, start, end)
+    first = start
+    while armour and (line := _line_before(text, first)):
+        first = line.start()
+    if armour and start - first > _SHORTEST_TAIL:
+        yield first, armour.end(), TOKEN
+
+
+def _line_before(text: str, start: int) -> re.Match[str] | None:
+    previous = text.rfind("\n", 0, max(start - 1, 0)) + 1
+    line = r"(?:[A-Za-z0-9+/=]{16,}+\r?\n|[A-Za-z0-9+/=]++\r?\n(?=-))"
+    found = regex(line).match(text, previous)
+    return found if found and found.end() == start else None
 
 
 def _putty_keys(text: str, start: int, end: int) -> Iterator[Span]:
@@ -54,6 +71,7 @@ _TELLING_PREFIXES = words("api key live pat secret sk test tok token")
 _MOST_PARTS = 3
 _ID_SHAPES = (
     r"01[0-9A-HJKMNP-TV-Z]{24}|c[a-z0-9]{24}|Qm\w{44}|baf[a-z2-7]{50,}|0x[0-9a-fA-F]+|sha\d+-.*"
+    r"|_?_Z[NLST\d]\w*"
 )
 _PUBLIC_LABEL = r"""(?x:
     (?: (?i:\b(?:id|uid|guid|ulid|etag|nonce|cursor|cid|rev|revision|version|commit|pod|pub))
@@ -62,15 +80,23 @@ _PUBLIC_LABEL = r"""(?x:
     ) (?:\ is|\ was)?[\s"'`\\*:=(\[-]*
   | base64, | W/\\?" | h1: | ssh-(?:rsa|dss|ed25519)\s | nistp\d+\s
 )"""
+_KEY_ID = r"(?i:access[ _-]?key[ _-]?id)\W*"
 _CREDENTIAL_WORD = (
-    r"(?i:token|secret|(?<![a-z])(?:api)?key\b|credential|bearer|passw|\bpat\b)"
+    r"(?i:token|secret|(?<![a-z])(?:api)?key\b|credential|bearer|passw|\b(?:pat|psk|pwd)\b)"
     "|密钥|秘钥|令牌|凭证|私钥"
 )
+_CALLED_AFTER = (
+    r"[`'\"]? ?(?:is|as|作为|是|这个) ?(?:[a-zA-Z]{2,12} ){0,3}\w{0,20}?" f"(?:{_CREDENTIAL_WORD})"
+)
+_SAME_CLAUSE = r"[,.] (?i:it's|it is|which is|here it is)|，就?是|(?:(?<=token|ecret)|(?<= key)),\Z"
 _HASH_WORD = (
     r"(?i:commit|sha|md5|hash|digest|sum\b|\bid\b|_id|rev|fix|merge|trace|session|cache)|提交"
 )
+_PUBLIC_VARIABLE = "ID|REF|TAG|VERSION|BASE|HEAD|ADDR|PRINT|PUB|BUILD|RELEASE|CONTRACT|WALLET"
+_SHORTEST_HEX_KEY = 32
 _SECRET_URL = (
     r"(?i)hook|token|secret|key|invite|reset|verif|confirm|magic|auth|rpc|infura|alchemy|/v\d/\Z"
+    r"|api\.[\w.-]++/\Z"
 )
 _CODE_URL = r"/(?:commits?|blob|tree|compare|pull|issues|runs)/|[?#]"
 _PUBLIC_PARAMETER = (
@@ -147,6 +173,8 @@ def _is_token(text: str, start: int, end: int) -> bool:
     core = value[prefix.end() :] if prefix else value
     if regex(rf"(?:0x)?[0-9a-fA-F]++|{UUID}").fullmatch(value):
         secret = _is_called_secret(text, start, end)
+    elif regex(r"(?i:token|secret|(?:api)?key)[0-9a-f]{24,}").fullmatch(value):
+        secret = True  # Chinese needs no space between a name and its value.
     elif names and regex(rf"[0-9a-f]{{30,}}+(?:[_-]\w++)?|{UUID}").fullmatch(core):
         # After a word it is that thing's hash. After a made-up prefix it is a vendor's token.
         made_up = not regex(UUID).fullmatch(core) and not is_ordinary(names[-1])
@@ -161,24 +189,28 @@ def _is_token(text: str, start: int, end: int) -> bool:
         secret
         and not (names and names[0] in _ID_PREFIXES and _TELLING_PREFIXES.isdisjoint(names))
         and not regex(r"\.[a-z]{2,5}\b(?!\.?[\w-]{6})|\(").match(text, end)
-        and not preceded(text, start, _PUBLIC_LABEL)
+        and not (preceded(text, start, _PUBLIC_LABEL) and not preceded(text, start, _KEY_ID))
         and not _is_in_certificate(text, start)
     )
 
 
 def _is_called_secret(text: str, start: int, end: int) -> bool:
     """Hexadecimal is a hash or an id, unless the words beside it say otherwise."""
-    if preceded(text, start, r""" (?:-u|--user)[ =]["']?""", reach=10):
+    if preceded(text, start, r""" (?:-u|--user|login)[ =]["']?|\.login=""", reach=10):
         return True
+    if variable := preceded(text, start, r"""\b[A-Z][A-Z\d]*+_[A-Z\d_]++=["']?"""):
+        is_long = end - start >= _SHORTEST_HEX_KEY and text[start:end].isalnum()
+        if is_long and not regex(f"{_HASH_WORD}|{_PUBLIC_VARIABLE}").search(variable[0]):
+            return True
     line_start = max(start - 80, 0)
     before = text[line_start:start].rstrip(" \r\n`").rpartition("\n")[2]
+    before = regex(_SAME_CLAUSE).sub(" ", before)
     named = regex(rf"(?:{_CREDENTIAL_WORD})((?:(?!\. |[,;|{{}}。，]).){{0,50}})\Z").search(before)
     if named and text[start - 1] not in "/@":
         return not regex(_HASH_WORD).search(before, max(named.start() - 10, 0)) and not regex(
             r"(?i)(?:primary|foreign|sort|partition|row|object|source|episode|project)[ _]?key"
         ).search(before)
-    after = rf"[`'\"]? ?(?:is|as|作为|是) ?(?:[a-zA-Z]{{2,12}} ){{0,3}}(?:{_CREDENTIAL_WORD})"
-    return bool(regex(after).match(text, end))
+    return bool(regex(_CALLED_AFTER).match(text, end))
 
 
 def _is_in_certificate(text: str, position: int) -> bool:
@@ -199,6 +231,13 @@ RULES = (
             "It starts with {begin}PRIVATE KEY----- and ends with {end}PRIVATE KEY-----.",
             "{begin}CERTIFICATE-----\n{b64}\n{b64}\n{end}CERTIFICATE-----",
         ),
+    ),
+    Rule(
+        "private_key",
+        "-- ?END ",
+        _key_tails,
+        ("The rest:\n«{b64}\n{b6}==\n{end}RSA PRIVATE KEY-----»",),
+        whole_line=True,
     ),
     Rule(
         "private_key",

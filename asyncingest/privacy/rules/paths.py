@@ -32,13 +32,20 @@ _ROUTE_WORDS = words("""
 # The same on every machine, and part of how commands are written.
 _UNIVERSAL = r"/dev/(?:null|zero|u?random|std\w++|tty)|(?:/usr)?/bin/(?:env|(?:ba|z)?sh)"
 _BEFORE_ROUTE = r"""(?x:
-    \b(?:GET|POST|PUT|PATCH|DELETE|HEAD|OPTIONS)[ `|*]+ | (?:href|action|to|Route\ path)=["']
+    \b(?:GET|POST|PUT|PATCH|DELETE|HEAD|OPTIONS)(?:[ `|*]+|["'],\ ?["'])
+  | (?:href|action|to|Route\ path)=["']
   | (?: (?:app|router|axios|client|http)\.(?:get|post|put|patch|delete|use)
-      | route | fetch | (?<![\w.])path | Mapping | navigate | redirect )\(["'`]
+      | route | fetch | (?<![\w.])path | Mapping | (?<![a-z])url | navigate | redirect )\(["'`]
 )"""
 _BEFORE_FILE = (
     r"\b(?:cd|ls|cat|rm|cp|mv|mkdir|chmod|chown|mount|WORKDIR|(?i:cwd|dir|directory|folder))"
     r"\W{1,4}(?:-\w+ )?"
+)
+
+# Files whose names people write with spaces.
+_DOCUMENTS = (
+    "pdf|docx?|xlsx?|pptx?|od[pst]|rtf|key|pages|numbers|epub|csv|png|jpe?g|gif|heic|mov|mp[34]"
+    "|wav|zip|dmg"
 )
 
 _CHARACTER = rf"""[^\s/\\"'`<>|*?:;,()\[\]{{}}=&{PUNCTUATION}]"""
@@ -178,9 +185,7 @@ def _continuation(text: str, end: int, line_end: int, windows: bool, spaced: boo
     # The last segment: a surname, the rest of a well-known folder, or the rest of a file's name.
     is_title = preceded(text, end, r"[\\/][A-Z\xc0-\xde][a-z\xdf-\u024f]+", reach=30)
     last = r"(?: [A-Z\xc0-\xde][a-z\xdf-\u024f]++){1,2}(?:\.\w{2,4}\b)?" if is_title else "(?!)"
-    document = r"\.(?:pdf|docx?|xlsx?|pptx?|csv|png|jpe?g|mov|mp4|zip" + (
-        "|\\w{2,4})" if spaced or windows else ")"
-    )
+    document = rf"\.(?:{_DOCUMENTS}" + (r"|\w{2,4})" if spaced or windows else ")")
     named = (
         rf"(?: (?!(?:and|or|to|is|in|with|has|for|then) )[\w()-]++(?>\.\d++)*+){{1,5}}{document}\b"
     )

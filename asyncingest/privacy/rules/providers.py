@@ -1,7 +1,10 @@
 """Tokens that their own shape gives away."""
 
+from collections.abc import Iterator
+
 from asyncingest.privacy.placeholders import API_KEY, TOKEN
-from asyncingest.privacy.rule import START, WORD, Rule, matches
+from asyncingest.privacy.rule import START, WORD, Finder, Rule, Span, matches, regex
+from asyncingest.privacy.shapes import UUID
 
 # Name, placeholder, prefix (for both RE2 and `re`), the rest, and an example.
 _PREFIXED = (
@@ -12,7 +15,13 @@ _PREFIXED = (
         r"(?!your|api\d\d-(?:your|\.))[\w-]{12,}+",
         "sk-ant-api03-{u93}",
     ),
-    ("openai_style_key", API_KEY, "sk-", r"(?!ant-|(?:proj-)?your)[\w-]{16,}+", "sk-proj-{u80}"),
+    (
+        "openai_style_key",
+        API_KEY,
+        "sk-",
+        r"(?!ant-|ecdsa-|(?:proj-)?your)[\w-]{16,}+",
+        "sk-proj-{u80}",
+    ),
     ("aws_key_id", API_KEY, "A[KS]IA|ABIA|ACCA", "[A-Z0-9]{16,}+", "AKIA{r16}"),
     ("aws_bedrock_key", API_KEY, "ABSK|bedrock-api-key-", "[A-Za-z0-9+/]{40,}+=*", "ABSK{b110}="),
     ("aliyun_key_id", API_KEY, "LTAI", "[A-Za-z0-9]{12,}+", "LTAI{a20}"),
@@ -88,6 +97,10 @@ _PREFIXED = (
         "[0-9a-f]{23}-[0-9a-f]{64,}+",
         "v1.0-{h24}-{h146}",
     ),
+    ("firecrawl_key", API_KEY, "fc-[0-9a-f]", r"[0-9a-f]{31}\b", "fc-{h32}"),
+    ("modelscope_token", TOKEN, "ms-[0-9a-f]", "[0-9a-f]{7}-[0-9a-f-]{27}", "ms-{uuid}"),
+    ("baidu_key", API_KEY, "bce-v3/", r"[\w-]{20,}+/\w{30,}+", "bce-v3/ALTAK-{a21}/{h40}"),
+    ("mapbox_token", TOKEN, r"[pst]k\.eyJ", r"[\w-]{20,}+\.[\w-]{16,}+", "sk.eyJ{u40}.{u22}"),
     ("fly_token", TOKEN, "FlyV1 |fm[12][ar]?_", r"[\w+/=,-]{40,}+", "FlyV1 fm2_{b120}"),
     (
         "jwt",
@@ -137,6 +150,14 @@ _OTHERS = (
         START + r"[0-9a-f]{32}\.(?![a-z]{16})[A-Za-z0-9]{16}(?!\w)",
         "«{h32}.{a16}»",
     ),
+    (
+        "app_id_key",
+        WORD + r"(?i:app_?id)[\\\"' :=]+[0-9a-f]{8}",
+        r"(?i:app_?id)[\\\"' :=]{1,8}([0-9a-f]{32})\b",
+        "https://api.example.com/weather?q=Oslo&appid=«{h32}»",
+    ),
+    ("deepl_key", ":fx", START + UUID + r":fx\b", "«{uuid}:fx»"),
+    ("fal_key", r"\d[a-f]*:[0-9a-f]{8}", START + UUID + r":[0-9a-f]{32}\b", "«{uuid}:{h32}»"),
     ("mailchimp_key", r"-us\d", START + r"[0-9a-f]{32}-us\d{1,2}\b", "«{h32}-us14»"),
     (
         "dotted_token",
@@ -154,12 +175,25 @@ _OTHERS = (
     ),
 )
 
+
+def _prefixed(prefix: str, rest: str, placeholder: str) -> Finder:
+    def find(text: str, start: int, end: int) -> Iterator[Span]:
+        # `re` skips quickly to a literal, but not to one that follows a lookbehind.
+        while opening := regex(prefix).search(text, start, end):
+            token = regex(f"{START}(?:{prefix}){rest}").match(text, opening.start(), end)
+            start = token.end() if token else opening.start() + 1
+            if token:
+                yield *token.span(), placeholder
+
+    return find
+
+
 RULES = (
     *(
         Rule(
             name,
             f"{WORD}(?:{prefix})",
-            matches(f"{START}(?:{prefix}){rest}", placeholder),
+            _prefixed(prefix, rest, placeholder),
             (f"用«{example}»了",),
         )
         for name, placeholder, prefix, rest, example in _PREFIXED
