@@ -32,6 +32,11 @@ def continues(cards: list[Card], earlier: list[Card]) -> bool:
     return all(turns.get(c.episode, c.turns).startswith(c.turns) for c in earlier)
 
 
+def keeps_all(cards: list[Card], earlier: list[Card]) -> bool:
+    """Tell whether no text of *earlier* is changed or left out in *cards*."""
+    return continues(cards, earlier) and {c.episode for c in earlier} <= {c.episode for c in cards}
+
+
 class Draft(msgspec.Struct, array_like=True, gc=False):
     """A source and its candidates, ready to be written."""
 

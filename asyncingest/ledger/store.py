@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from asyncingest.conversation import now
 from asyncingest.ledger import files
 from asyncingest.ledger.cache import Cache, Seal, Totals, Visit
-from asyncingest.ledger.entries import Card, Draft, Holding, Span, continues
+from asyncingest.ledger.entries import Card, Draft, Holding, Span, keeps_all
 from asyncingest.ledger.forgotten import read_forgotten
 from asyncingest.ledger.partials import Partials
 from asyncingest.ledger.reader import Ledger
@@ -112,7 +112,7 @@ class Store:
         """Add a source in place of any with its key and of those in *replaces*, all at once."""
         source, replaced = draft.source, list(replaces)
         for key in (*replaced, source.source_key):
-            if key in self.holdings and not continues(draft.cards, self.holdings[key].cards):
+            if key in self.holdings and not keeps_all(draft.cards, self.holdings[key].cards):
                 self._scrub(self.sources[key])  # People edit a session to take a secret out.
             self._drop(key)
         spans = self._stage(source, "put", draft.rows, replaced)

@@ -57,6 +57,14 @@ def test_text_edited_out_of_a_source_leaves_the_lines_set_aside():
     assert holders("walnut") == set()
 
 
+def test_text_edited_out_is_in_no_file_although_its_episode_is_now_past_the_bound():
+    run(max_text=1)
+    assert hits("walnut")
+    write_session(HOME, "a", *talk("kept", "almond", "more"))
+    run(max_text=1)
+    assert holders("walnut") == set()
+
+
 def test_a_session_that_grows_keeps_the_index():
     built = INDEX.read_bytes()
     write_session(HOME, "a", *talk("kept", "walnut", "more"))
