@@ -123,6 +123,8 @@ def _convert(values: dict[str, Any], origin: str, base: Path = Path()) -> dict[s
     """Check *values* and give them their types. Relative paths start at *base*."""
 
     def to_path(_: type, value: str) -> Path:
+        if value == "":  # An unset shell variable must not pass for the current folder.
+            raise ValueError("Expected a path, got an empty text")
         return base / os.path.expanduser(value)
 
     try:

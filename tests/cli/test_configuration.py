@@ -37,6 +37,7 @@ def test_paths_in_the_file_start_at_the_file_however_it_was_saved(tmp_path):
         ([], "[privacy]\nterm = []", "term"),
         ([], 'workers = "many"', "workers"),
         ([], "workers = ", "line"),
+        ([], 'output_dir = ""', "output_dir"),
         (["--write"], "[privacy.patterns]\nticket = '(open'", "ticket"),
     ],
 )
