@@ -22,18 +22,20 @@ RECORDS = {
 }
 
 
-def _turns(talk: Talk, size: int) -> Iterator[Turn]:
+def _turns(talk: Talk, size: int, tool_output: int = 4000) -> Iterator[Turn]:
     """Yield *size* characters. A few MB are repeated, as inventing them all would take minutes."""
-    block = list(talk.turns(min(size, 4_000_000)))
+    block = list(talk.turns(min(size, 4_000_000), tool_output))
     for _ in range(max(1, size // sum(len(text) for _, text in block))):
         yield from block
 
 
-def _session(talk: Talk, size: int, role: str, ending: str) -> Iterator[Turn]:
+def _session(
+    talk: Talk, size: int, role: str, ending: str, tool_output: int = 4000
+) -> Iterator[Turn]:
     paste = talk.text(15_000)
     record = (paste * (RECORD // len(paste) + 1))[:RECORD] + ending
     half = (size - RECORD) // 2
-    return chain(_turns(talk, half), [(role, record)], _turns(talk, half))
+    return chain(_turns(talk, half, tool_output), [(role, record)], _turns(talk, half, tool_output))
 
 
 def _cases(size: int):
@@ -43,8 +45,12 @@ def _cases(size: int):
     each = list(_turns(talk, size // _DATABASE_SESSIONS))
     many = ((f"s{number}", each) for number in range(_DATABASE_SESSIONS))
     yield f"OpenCode database of {_DATABASE_SESSIONS} sessions", "opencode", many
-    one = [("s", _session(talk, size, *RECORDS["tool output"]))]
-    yield "OpenCode database of one session; the record is tool output", "opencode", one
+    one = [("s", _session(talk, size, *RECORDS["tool output"], tool_output=50_000))]
+    yield (
+        "OpenCode database of one session, with tool outputs of 50 KB and the record",
+        "opencode",
+        one,
+    )
 
 
 def _rows(root: Path, size: int):

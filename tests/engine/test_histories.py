@@ -52,6 +52,14 @@ class Talk:
     session: str
     topics: tuple[str, ...]
 
+    @property
+    def key(self):
+        return hash_identifier(self.session)
+
+
+def read(path):
+    return gzip.decompress(path.read_bytes()) if path.suffix == ".gz" else path.read_bytes()
+
 
 def held(folder=LEDGER):
     """Return the session and the topics of each row, whether or not its run has finished."""
@@ -87,6 +95,9 @@ class History(RuleBasedStateMachine):
         self.numbers = itertools.count()
         self.files: dict[Path, Talk] = {}
         self.copied: set[str] = set()
+        """Sessions that have had two versions at once, or cannot be told from one that has."""
+        self.moved: set[str] = set()
+        self.cut: set[str] = set()
         self.vanished: dict[str, list[str]] = {}
         """The rows that sessions had when their last file was deleted."""
 
@@ -129,27 +140,45 @@ class History(RuleBasedStateMachine):
     def edit(self, index, is_cut):
         old = self.files[path := self.pick(index)]
         ending = () if is_cut and len(old.topics) > 1 else (self.new("t"),)
+        if not ending:
+            self.cut.add(old.key)
         self.write(path, replace(old, topics=(*(old.topics[:-1] or old.topics), *ending)))
 
     @has_files
     @rule(index=any_file, suffix=st.sampled_from([".jsonl", ".jsonl.gz"]), is_copy=st.booleans())
     def move(self, index, suffix, is_copy):
         content = self.files[path := self.pick(index)]
-        data = gzip.decompress(path.read_bytes()) if path.suffix == ".gz" else path.read_bytes()
-        self.save(path.with_name(self.new("f") + suffix), data, content)
+        self.save(path.with_name(self.new("f") + suffix), read(path), content)
         if is_copy:
-            self.copied.add(hash_identifier(content.session))
+            self.copied.add(content.key)
         else:
             path.unlink()
-            del self.files[path]
+            self.moved.add(self.files.pop(path).key)
+
+    @has_files
+    @rule(first=any_file, second=any_file)
+    def swap(self, first, second):
+        one, other = self.pick(first), self.pick(second)
+        swapped = [(one, read(other), self.files[other]), (other, read(one), self.files[one])]
+        for path, data, content in swapped:
+            self.save(path, data, content)
+            self.copied.add(content.key)
 
     @has_files
     @rule(index=any_file)
-    def delete(self, index):
-        session = self.files.pop(path := self.pick(index)).session
-        path.unlink()
-        if all(content.session != session for content in self.files.values()):
-            key = hash_identifier(session)
+    def fail_for_one_run(self, index):
+        data, before = read(path := self.pick(index)), held()
+        path.write_bytes(b"Not a session.\n")
+        assert run().failed
+        assert {row[0] for row in before.values()} <= {row[0] for row in held().values()}
+        self.save(path, data, self.files[path])
+
+    @has_files
+    @rule(index=any_file, is_only_emptied=st.booleans())
+    def delete(self, index, is_only_emptied):
+        key = self.files.pop(path := self.pick(index)).key
+        path.write_bytes(b"") if is_only_emptied else path.unlink()
+        if all(content.key != key for content in self.files.values()):
             self.vanished |= {source: row for source, row in held().items() if row[0] == key}
 
     @rule(step=st.integers(0, 24))
@@ -162,6 +191,9 @@ class History(RuleBasedStateMachine):
         if is_cache_lost:
             (LEDGER / "cache.sqlite").unlink(missing_ok=True)
         assert run().errors == 0
+        # A file that was both moved and cut short since the last run looks like an older copy.
+        self.copied |= self.moved & self.cut
+        self.moved, self.cut = set(), set()
         shutil.rmtree("fresh", ignore_errors=True)
         run("fresh")
         ours, fresh, rows = own_fields(LEDGER), own_fields("fresh"), held()
