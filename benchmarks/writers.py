@@ -4,6 +4,7 @@ import json
 import sqlite3
 from collections.abc import Iterable
 from contextlib import closing
+from datetime import datetime, timedelta
 from pathlib import Path
 
 from benchmarks.talk import Turn
@@ -106,11 +107,11 @@ def _gemini(_, number, role, text):
 
 def _aider(home: Path, sessions: Sessions) -> None:
     prefixes = {"user": "#### ", "tool": "> ", "assistant": ""}
-    for name, turns in sessions:
+    for number, (name, turns) in enumerate(sessions):
         blocks = (
             prefixes[r] + t.strip().replace("\n", "\n" + prefixes[r]) + "\n\n" for r, t in turns
         )
-        start = "# aider chat started at 2026-08-12 00:00:00\n\n"
+        start = f"# aider chat started at {datetime(2026, 8, 12) + timedelta(minutes=number)}\n\n"
         _save(home / name / ".aider.chat.history.md", (start, *blocks))
 
 

@@ -1,11 +1,13 @@
 """Check what a ledger holds against today's rules, without changing or quoting any of it."""
 
+import re
 from collections.abc import Iterator
-from itertools import groupby
+from itertools import chain, groupby
 from operator import attrgetter
 
 import msgspec
 
+from asyncingest.conversation import Message
 from asyncingest.knowledge.describe import describe
 from asyncingest.knowledge.episodes import messages_of
 from asyncingest.knowledge.records import Episode, Knowledge
@@ -15,6 +17,8 @@ from asyncingest.ledger.reader import Ledger
 from asyncingest.ledger.records import Candidate
 from asyncingest.privacy.gate import Gate, Tally
 from asyncingest.settings import Settings
+
+_HASH = re.compile("[0-9a-f]{64}")
 
 
 class Finding(msgspec.Struct, omit_defaults=True):
@@ -68,17 +72,27 @@ def _in_text(candidates: list[Candidate], gate: Gate) -> Iterator[Finding]:
 
 
 def _in_fields(candidate: Candidate, gate: Gate) -> Iterator[Finding]:
-    for field in Knowledge.__struct_fields__:
-        value = getattr(candidate, field)
-        if not isinstance(value, str | list):
-            continue
-        # An excerpt adds nothing to the text, though out of its context it may match a rule.
-        foreign = [
-            v for v in ([value] if isinstance(value, str) else value) if v not in candidate.text
-        ]
-        rules = sorted({rule for text in foreign for rule in _matching(text, gate)})
-        if rules and value != getattr(describe(candidate.text)[0], field):
+    foreign = {field: _foreign(candidate, field) for field in Knowledge.__struct_fields__}
+    # Nearly all are clean, which one pass over them together shows soonest.
+    together = [Message("user", text, continued=True) for text in chain(*foreign.values())]
+    if gate.admit(together, Tally()) == together:
+        return
+    for field, texts in foreign.items():
+        rules = sorted({rule for text in texts for rule in _matching(text, gate)})
+        if rules and getattr(candidate, field) != getattr(describe(candidate.text)[0], field):
             yield _finding(candidate, field, rules)
+
+
+def _foreign(candidate: Candidate, field: str) -> list[str]:
+    """An excerpt adds nothing to the text, though out of its context it may match a rule."""
+    value = getattr(candidate, field)
+    if isinstance(value, str):
+        return (
+            []
+            if value in candidate.text or (field == "fingerprint" and _HASH.fullmatch(value))
+            else [value]
+        )
+    return [text for text in value if text not in candidate.text] if type(value) is list else []
 
 
 def _matching(text: str, gate: Gate) -> list[str]:

@@ -3,7 +3,7 @@
 import os
 from codecs import BOM_UTF8
 from collections import defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import BinaryIO, Self, TypeVar
@@ -22,6 +22,7 @@ Row = TypeVar("Row")
 
 _FINALS = (files.MANIFEST, files.CANDIDATES, files.REJECTED, files.ARTICLE_MAP)
 _BUFFER = 1 << 18
+_FEW = 3  # Searching a line for more things takes longer than decoding it.
 
 
 class Damage(msgspec.Struct):
@@ -89,7 +90,8 @@ class Ledger:
 
     def lines(self, source_keys: Collection[str] | None = None) -> Iterator[bytes]:
         """Stream the same as `candidates`, as JSON."""
-        for key, spans in self.replay(self.final_spans())[1].items():
+        having = [key.encode() for key in source_keys or ()]
+        for key, spans in self.replay(self.final_spans(having))[1].items():
             if source_keys is None or key in source_keys:
                 yield from map(self.read, spans)
 
@@ -135,8 +137,13 @@ class Ledger:
         content = os.pread(self._files[name].fileno(), length, offset)
         return bytes(repaired(content)) if span in self._repaired else content
 
-    def rows(self, name: str, kind: type[Row], offset: int = 0) -> Iterator[tuple[Row, Span]]:
-        """Stream the valid rows of one file, and note the other lines in `damage`."""
+    def rows(
+        self, name: str, kind: type[Row], offset: int = 0, having: Sequence[bytes] = ()
+    ) -> Iterator[tuple[Row, Span]]:
+        """Stream the valid rows of one file, and note the other lines in `damage`.
+
+        Lines that hold none of *having* may be passed over.
+        """
         if name not in self._files:
             return
         file, end = self._files[name], self._ends[name]
@@ -150,6 +157,8 @@ class Ledger:
                 break
             span = name, offset, len(line)
             offset += len(line)
+            if 0 < len(having) <= _FEW and not any(map(line.__contains__, having)):
+                continue
             try:
                 row = decode(line)
             except DECODE_ERRORS:
@@ -159,10 +168,10 @@ class Ledger:
                 row = decode(self.read(span))
             yield row, span
 
-    def final_spans(self) -> dict[str, list[Span]]:
-        """Find each source's lines in ``candidates.jsonl``."""
+    def final_spans(self, having: Sequence[bytes] = ()) -> dict[str, list[Span]]:
+        """Find each source's lines in ``candidates.jsonl``: all, or at least those *having* any."""
         spans = defaultdict(list)
-        for row, span in self.rows(files.CANDIDATES, Candidate):
+        for row, span in self.rows(files.CANDIDATES, Candidate, having=having):
             spans[row.source_key].append(span)
         return dict(spans)
 

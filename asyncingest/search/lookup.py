@@ -37,7 +37,7 @@ def find(ledger: Ledger, ids: Sequence[str], *, session: bool = False) -> list[l
     if not all(re.fullmatch("[0-9a-f]{1,64}", prefix) for prefix in prefixes):
         raise UsageError("An id is up to 64 hexadecimal digits. `search` and `list` show them.")
     decode = msgspec.json.Decoder(_Keys).decode
-    spans = ledger.replay(ledger.final_spans())[1]
+    spans = ledger.replay(ledger.final_spans([prefix.encode() for prefix in prefixes]))[1]
     rows = [(decode(ledger.read(span)), span) for own in spans.values() for span in own]
     found = []
     for prefix in prefixes:
@@ -48,10 +48,12 @@ def find(ledger: Ledger, ids: Sequence[str], *, session: bool = False) -> list[l
             elif keys.candidate_id.startswith(prefix) or keys.episode_key.startswith(prefix):
                 # One episode can be in two versions of a session, or twice in one.
                 key = keys.episode_key if keys.episode_key.startswith(prefix) else keys.candidate_id
-                named.setdefault(key, spans[keys.source_key] if session else [span])
+                named.setdefault(key, [span])
         _require_one(prefix, list(named))
         lines = map(ledger.read, named.popitem()[1])
-        candidates = (msgspec.json.decode(line, type=Candidate) for line in lines)
+        candidates = [msgspec.json.decode(line, type=Candidate) for line in lines]
+        if session:
+            candidates = list(ledger.candidates([candidates[0].source_key]))
         found.append(sorted(candidates, key=lambda candidate: candidate.episode))
     return found
 

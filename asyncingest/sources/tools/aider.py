@@ -43,19 +43,30 @@ def _runs(history: Item) -> Iterator[Item]:
         data = msgspec.msgpack.encode((first_line, text))
         return Item(history.adapter, history.path, part, len(text), data=data)
 
-    lines = (line for block in jsonl.lines(history, Session()) for line in block)
-    for number, line in enumerate(lines, 1):
-        if _HEADER in line and (header := re.fullmatch(_HEADER_LINE, line)):
+    for number, piece in _pieces(history):
+        if header := re.fullmatch(_HEADER_LINE, piece.partition(b"\n")[0]):
             if start or re.search(rb"(?m)^#### ", text):
                 yield run()
             start, first_line = (header[1] + b"T" + header[2]).decode(), number
             text.clear()
         if len(text) <= content.MAX_RECORD:
-            text += line
+            text += piece
     if start or re.search(rb"(?m)^#### ", text):
         yield run()
     elif text.strip(b"\xef\xbb\xbf \t\r\n"):
         raise SourceError("wrong_format")
+
+
+def _pieces(history: Item) -> Iterator[tuple[int, bytes]]:
+    """Yield the text in pieces, each with its first line's number. Every header starts one."""
+    number = 1
+    for block in jsonl.lines(history, Session()):
+        text, start = b"".join(block), 0
+        headers = (text.rfind(b"\n", 0, found.start()) + 1 for found in re.finditer(_HEADER, text))
+        for end in (*headers, len(text)):
+            yield number, text[start:end]
+            number += text.count(b"\n", start, end)
+            start = end
 
 
 def _split(history: Item, _: Settings) -> AsyncIterator[Item]:
