@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from functools import cache
+from functools import cache, lru_cache
 from itertools import filterfalse
 from operator import itemgetter
 
@@ -16,8 +16,8 @@ from asyncingest.privacy.placeholders import PLACEHOLDERS
 MOST_TERMS = 8
 
 _LONGEST = 120
-_VERB_ENDINGS = (b"ed", b"ing", b"ly")
-_WEIGHT = itemgetter(0)
+_VERB_ENDINGS = ("ed", "ing", "ly")
+_WEIGHT, _TEXT = itemgetter(0), itemgetter(1)
 # Weights by how often a word occurs. One that the reply never takes up is often a typo.
 _ELSEWHERE = [round(100 * times**0.6) for times in range(31)]
 _IN_REQUEST = [weight * 2 if times > 1 else 165 for times, weight in enumerate(_ELSEWHERE)]
@@ -111,20 +111,28 @@ def rank_chinese(text: str, goal: str, outcome: str) -> list[tuple[int, bytes]]:
 def best(weighed: list[tuple[int, bytes]]) -> list[str]:
     """Return the heaviest terms, without both a word and its plural, and nouns first."""
     weighed.sort(key=_WEIGHT, reverse=True)
-    terms: dict[bytes, bytes] = {}
+    terms: dict[str, str] = {}
     verbs = []
-    for _, term in weighed:
-        if not term.isalpha():
-            term = term.rpartition(b"/")[2]  # A path's folders recur whatever the subject is.
-            if term in _STOP or not _TERM.fullmatch(term):
-                continue
-        if 2 < len(term) <= 40:
-            if term.endswith(_VERB_ENDINGS) and len(terms) < 3:
-                verbs.append(term)
-                continue
-            terms.setdefault(term.rstrip(b"s"), term)
+    for term, singular, is_verb in filter(None, map(_as_term, map(_TEXT, weighed))):
+        if is_verb and len(terms) < 3:
+            verbs.append(term)
+        elif singular not in terms:
+            terms[singular] = term
             if len(terms) == MOST_TERMS:
                 break
     chosen = list(terms.values())
-    chosen[3:3] = verbs
-    return b" ".join(dict.fromkeys(chosen)).decode().split()[:MOST_TERMS]
+    if verbs:
+        chosen[3:3] = verbs
+        chosen = list(dict.fromkeys(chosen))[:MOST_TERMS]
+    return chosen
+
+
+@lru_cache(maxsize=8192)
+def _as_term(word: bytes) -> tuple[str, str, bool] | None:
+    """Return the term in *word*, its singular and whether it looks like a verb, if it has one."""
+    if not word.isalpha():
+        word = word.rpartition(b"/")[2]  # A path's folders recur whatever the subject is.
+        if word in _STOP or not _TERM.fullmatch(word):
+            return None
+    term = word.decode()
+    return (term, term.rstrip("s"), term.endswith(_VERB_ENDINGS)) if 2 < len(word) <= 40 else None
