@@ -164,7 +164,7 @@ def _typed_words(text: str) -> str:
         text = remove_blocks(text, INJECTED_TAGS)
         if text.startswith("<command-args>"):  # What a person typed after a slash command.
             text = text.removeprefix("<command-args>").replace("</command-args>", "", 1).strip()
-        if text == words:
+        if not text or text == words:
             return text
     return ""
 

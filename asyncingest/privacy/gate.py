@@ -44,16 +44,21 @@ class Gate:
         Each message is treated on its own. One that needs no change is returned as it is, and one
         that is `continued` is only redacted.
         """
-        texts = [m.text if m.continued else m.text.strip() for m in messages]
+        given = [message.text for message in messages]
+        texts = list(map(str.strip, given))
+        if texts != given:
+            texts = [m.text if m.continued else m.text.strip() for m in messages]
         suspects: Iterable[tuple[int, Findings]] = self._scanner.suspects(texts)
         if self._user.removes:
             suspects = (dict.fromkeys(range(len(texts)), ()) | dict(suspects)).items()
         for index, findings in suspects:
             role = None if messages[index].continued else messages[index].role
             texts[index] = self._cleaned(texts[index], role, findings, tally)
+        if texts == given and all(texts):
+            return list(messages)
         return [
             message if text is message.text else replace(message, text=text)
-            for message, text in zip(messages, texts)  # noqa: B905, as a keyword slows each call
+            for message, text in zip(messages, texts, strict=True)
             if text
         ]
 

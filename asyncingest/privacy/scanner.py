@@ -104,6 +104,8 @@ class _TriggerSet:
     def found_in(self, data: bytes) -> list[int]:
         if not (found := self._set.Match(data)):
             return self._numbers
+        if len(found) == 1:
+            return []
         return [self._numbers[index] for index in found if index != self._always]
 
 

@@ -65,18 +65,27 @@ _OPENING = r"""(?xm)[/~\\:](?:
 )"""
 # Most paths are of this kind: ASCII, under a telling root, and with no doubt about their end.
 # One that heads a file's content is left to the rules, as its name may say what that content is.
-_PLAIN = r"""(?x)[/~](?<![^\s`"'(\[].)
-    (?: (?<=/)(?:Users|home(?=/\w++/\w++/)|tmp|var/\w++) | (?<=~) ) /[\w./@+-]++(?<!\.)
+_PLAIN = r"""(?x)%s(?<![^\s`"'(\[].) %s /[\w./@+-]++(?<!\.)
     (?: (?:\#L\d++)?(?=[`)]) | (?=:\d|["'](?![\w:]))
       | (?:(?<=\.\w\w)|(?<=\.\w{3})|(?<=\.\w{4})|(?<=\.jsonl)|(?<=/))
         (?=\Z|\s(?![\w-]{16}|\S++\Z))
       | (?=\ (?:&&|\|\||[|>])\ |\Z) )
 """
+# `re` skips to one literal several times faster than to either of two.
+_PLAIN_FORMS = {
+    "/": _PLAIN % ("/", r"(?:Users|home(?=/\w++/\w++/)|tmp|var/\w++)"),
+    "~": _PLAIN % ("~", ""),
+}
 
 
 def replace_plain(text: str) -> tuple[str, int]:
     """Replace, in one call, the paths that need no care. They are most of all redactions."""
-    return regex(_PLAIN).subn(PATH, text) if "/" in text else (text, 0)
+    total = 0
+    for first, pattern in _PLAIN_FORMS.items():
+        if first in text:
+            text, count = regex(pattern).subn(PATH, text)
+            total += count
+    return text, total
 
 
 def _paths(text: str, start: int, end: int) -> Iterator[Span]:
@@ -195,8 +204,9 @@ def _continuation(text: str, end: int, line_end: int, windows: bool, spaced: boo
 
 _TRIGGERS = (
     r"""(?:[^\w./<)\]}~-]|\\[nt]|\s-[ILovfC]|:-|\n[-+])/"""
-    # Any first segment but the start of /dev/null, which shell commands are full of.
-    r"(?:(?:[^\s/<>d]|d[^\s/e]|de[^\s/v]|dev[^\s/])[^\s/<>]*(?: [A-Z]\w+)?/|d/|dev/[^n])",
+    # Any first segment but those of /api/ and /dev/null, which developers' text is full of.
+    r"(?:(?:[^\s/<>ad]|a[^\s/p]|ap[^\s/i]|d[^\s/e]|de[^\s/v]|(?:api|dev)[^\s/])"
+    r"[^\s/<>]*(?: [A-Z]\w+)?/|ap/|d/|dev/[^n])",
     r"~[\w-]*[/\\]|\\\\[\w.$?-]+\\",
     WORD + r"(?:[A-Za-z]:(?:\\|/[^/])|(?:file|smb|afp|nfs|sqlite|unix):/)",
 )
