@@ -19,12 +19,16 @@ _STAND_IN = r"""(?sx)
   | (?:op|vault|env|file|ssm|secretsmanager|arn):.* | ENC[\[(].* | !!?[A-Za-z]++ | [:@*&][a-z_]++
 """
 
+# Versions, quantities, files and code. No version counts 1, 2, 3, but many passwords do.
 _TECHNICAL = r"""(?xi)
-    (?:sha|md|aes|rsa|des|utf|base|argon|pbkdf|hs|rs|es|ps|ed|x|oauth|tls|ssl|http|ipv|u?int|float
-     |pkcs|rfc|iso|cve|scram|hmac|ntlm|wpa|win|fido|log|python|py|node|java|php|gpt|v|pg|postgres
-     |macos|ios|android|iterm|chrome|office|django|vue|mysql|ubuntu|debian|centos|i|k|arm|amd|[ul]|bip|sqlite|ora|chacha|secp|curve|er)
-    (?:-?[a-z]{3,4})?[-_#v]?\d{1,5}(?:[-_.a-z]\w{0,12}){0,3}
-  | \d++(?>[-.:/,+TZx]\d++)*+(?:-?[a-z]{1,10}|%|\+)?
+    (?:sha|md|aes|rsa|des|utf|base|argon|pbkdf|hs|rs|es|ps|ed|oauth|tls|ssl|http|ipv|u?int|float
+     |pkcs|rfc|iso|cve|scram|hmac|ntlm|wpa|win|fido|log|python|py|node|java|php|gpt|pg|postgres
+     |macos|ios|android|iterm|chrome|office|django|vue|mysql|ubuntu|debian|centos|arm|amd|bip
+     |sqlite|ora|chacha|secp|curve|er)
+    (?:-?(?:sha|md|aes|gcm|cbc|oaep))?[-_#v]?(?!123)\d{1,5}(?:[-_.a-z]\w{0,12}){0,3}
+  | [iklvux][-_]?(?!123)\d{1,5}(?:[a-z]|(?:alpha|beta|rc)\d?)?(?:[-_.]\w{0,12}){0,3}
+  | \d++(?>[-.:/,+TZx]\d++)*+(?:-[a-z]{1,10}|%|\+)? | (?:\d{1,2}|\d++[-.:/,Tx][\d.:-]++)[a-z]{1,10}
+  | (?!123)\d++(?:[a-z]{1,3}|(?:bit|byte|char|token|day|line|time|min|sec)s?)
   | [\w./-]{1,200}\.(?:[a-z]{1,5}|properties)(?>:\d++)*+ | \w++://.* | [-~./\\].* | \#\d++
   | .{0,100}[(\[{<=].* | (?>[A-Za-z_]++\d?\.)++[A-Za-z_]++\d? | (?-i:[A-Z]{2,10})-\d++
   | (?>[a-z_]{2,}+\.){3,}+\w++

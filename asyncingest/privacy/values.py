@@ -14,7 +14,7 @@ from asyncingest.privacy.shapes import (
     looks_like_password,
     parts,
 )
-from asyncingest.privacy.vocabulary import CREDENTIAL, GRAMMAR, ORDINARY
+from asyncingest.privacy.vocabulary import CODE, CREDENTIAL, GRAMMAR, ORDINARY
 
 
 class Setting(Enum):
@@ -208,6 +208,8 @@ def _is_literal_secret(value: str, kind: Kind) -> bool:
 
 def _is_bare_secret(value: str, after: str, kind: Kind, setting: Setting) -> bool:
     is_password = kind.placeholder == PASSWORD
+    if is_password and _is_dotted_password(value):
+        return True
     if regex(_EXPRESSION).fullmatch(value) and not looks_like_key(value.partition("(")[0]):
         return False
     if setting is Setting.LITERAL:
@@ -242,6 +244,13 @@ def _is_bare_secret(value: str, after: str, kind: Kind, setting: Setting) -> boo
     if is_password:
         return not regex(r"[a-z]++ (?!and|but|for|on|user)[a-z]").match(value.lower() + after)
     return not regex(r"(?>[A-Z][a-z]++)++").fullmatch(value) and not regex(r" [\w/]|,").match(after)
+
+
+def _is_dotted_password(value: str) -> bool:
+    """Tell `hello.world1` from `form.password1`."""
+    if not regex(r"[A-Za-z]++(?>\.[A-Za-z]++)++\d++").fullmatch(value):
+        return False
+    return (CODE | CREDENTIAL).isdisjoint(parts(value))
 
 
 def _is_count(value: str) -> bool:

@@ -69,7 +69,6 @@ def test_only_atomic_groups_are_repeated_possessively():
     assert [
         (path.name, pattern)
         for path in PACKAGE.rglob("*.py")
-        if path.parent.name != "knowledge"
         for pattern in strings(
             ast.parse(path.read_bytes()),
             ".".join(path.relative_to(PACKAGE.parent).with_suffix("").parts),

@@ -30,10 +30,11 @@ _REACH_BEFORE, _REACH_AFTER = 48, 100
 _AS_THE = (
     r"""(?:[`'"*]* (?:and|or) \S+)?[`'"*,;]* ?"""
     r"\(?(?:(?:(?:that|which|this|it)(?:'s| is)|is|was|as|for|at|into|#|//|<-) (?:\w+ ){0,3}"
-    r"|(?:作为|是|当|做|这个).{0,6})"
+    r"|就?(?:作为|是|当|做|这个).{0,6})"
 )
 _AFTER_USER = (
     r"""(?<![\w/:.])[\w.@-]+[`'"]?(?: ?/ ?|:|和|(?<=\w)["'], ?)[`'"]?|as \S+ (?:with|using) \W?"""
+    r"|details are \S+ and \W?"
 )
 # The word is another thing's name, or the password has been given already.
 _OTHER_THING = r"""(?xi)
@@ -66,6 +67,8 @@ def _is_tied(topic: re.Match[str], start: int, end: int) -> bool:
     is_login = regex(rf"(?i:{_LOGIN})|{_CJK_LOGIN}").match(topic[0])
     if start < topic.start():
         return not is_login and bool(regex(_AS_THE).fullmatch(text, end, topic.start()))
+    if text[start:end].isdigit() and not preceded(text, start, "/ ?", reach=2):
+        return False  # Any number. `named_secret` takes one that directly follows the word.
     if is_login:
         return bool(preceded(text, start, _AFTER_USER))
     is_other = regex(_OTHER_THING).search(text[topic.end() : start])
@@ -92,6 +95,8 @@ def _is_clearly_password(value: str) -> bool:
     harmless = (
         rf"[0-9a-f]{{7,12}}|[0-9a-f]{{40}}|{UUID}|[A-Z0-9]++(?>-[A-Z0-9]++)++|\w{{1,5}}-[a-z]{{3,}}"
     )
+    if value.isdigit() or regex("[a-f]{0,3}12345?6?7?8?[a-f]{0,3}").fullmatch(value):
+        return 6 <= len(value) <= 12
     if value[-1:].isdigit() and is_ordinary(value[:-1], by_ending=False):
         return False
     if is_identifier(value):
@@ -111,7 +116,7 @@ RULES = (
         "password_in_prose",
         (
             f"(?i:{PASSWORD_WORDS})|{_CJK_LOGIN}",
-            rf"{WORD}(?i:pw\b|(?:{_LOGIN})[ :].*(?:[/:,]|with|using))",
+            rf"{WORD}(?i:pw\b|(?:{_LOGIN})[ :].*(?:[/:,]|with|using|details are))",
         ),
         _near_password,
         (

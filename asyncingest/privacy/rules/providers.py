@@ -101,6 +101,13 @@ _PREFIXED = (
     ("modelscope_token", TOKEN, "ms-[0-9a-f]", "[0-9a-f]{7}-[0-9a-f-]{27}", "ms-{uuid}"),
     ("baidu_key", API_KEY, "bce-v3/", r"[\w-]{20,}+/\w{30,}+", "bce-v3/ALTAK-{a21}/{h40}"),
     ("mapbox_token", TOKEN, r"[pst]k\.eyJ", r"[\w-]{20,}+\.[\w-]{16,}+", "sk.eyJ{u40}.{u22}"),
+    (
+        "onepassword_key",
+        TOKEN,
+        "A3-",
+        "[A-Z0-9]{6}(?:-[A-Z0-9]{5,11}){4,5}",
+        "A3-{c6}-{c11}-{c5}-{c5}-{c5}",
+    ),
     ("fly_token", TOKEN, "FlyV1 |fm[12][ar]?_", r"[\w+/=,-]{40,}+", "FlyV1 fm2_{b120}"),
     (
         "jwt",
