@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import os
 import sys
 from importlib import import_module
 
@@ -43,7 +44,8 @@ class Commands(click.Group):
         return command
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        if not args or (args[0].startswith("-") and args[0] not in ("-h", "--help", "--version")):
+        is_known = args and args[0] in (*COMMANDS, "-h", "--help", "--version")
+        if not args or (not is_known and (args[0].startswith("-") or os.path.exists(args[0]))):
             args = ["ingest", *args]
         return super().parse_args(ctx, args)
 

@@ -4,8 +4,6 @@ import re
 from functools import cache
 from operator import itemgetter
 
-from ahocorasick_rs import BytesAhoCorasick, Implementation, MatchKind
-
 from asyncingest.knowledge import chinese, english
 from asyncingest.knowledge.cues import (
     BUT,
@@ -34,6 +32,7 @@ from asyncingest.knowledge.cues import (
     expand,
 )
 from asyncingest.knowledge.fingerprint import beyond_ascii
+from asyncingest.knowledge.phrases import Finder, finder
 
 Span = tuple[int, int, int]
 """Cues, start and end. Offsets are in bytes."""
@@ -75,10 +74,8 @@ def _spellings(phrase: str, cues: int) -> list[bytes]:
     return list(map(_searchable, forms))
 
 
-def _matcher(phrases: dict[bytes, int]) -> tuple[BytesAhoCorasick, list[int]]:
-    # A DFA is faster only alone: beside the other stages its 12 MB never stay in the cache.
-    automaton = BytesAhoCorasick(phrases, MatchKind.LeftmostLongest, Implementation.ContiguousNFA)
-    return automaton, list(phrases.values())
+def _matcher(phrases: dict[bytes, int]) -> tuple[Finder, list[int]]:
+    return finder(phrases), list(phrases.values())
 
 
 @cache
@@ -93,7 +90,7 @@ def tool_names() -> dict[bytes, str]:
 
 
 @cache
-def _english() -> tuple[BytesAhoCorasick, list[int]]:
+def _english() -> tuple[Finder, list[int]]:
     tools = {lead + name.translate(_WORDS): TOOL for name in tool_names() for lead in (b" ", b"`")}
     phrases = {
         spelling: cues
@@ -105,7 +102,7 @@ def _english() -> tuple[BytesAhoCorasick, list[int]]:
 
 
 @cache
-def _chinese() -> tuple[BytesAhoCorasick, list[int]]:
+def _chinese() -> tuple[Finder, list[int]]:
     return _matcher(
         {one.encode(): cues for cues, phrases in chinese.CUES.items() for one in expand(phrases)}
     )
@@ -135,13 +132,13 @@ class Scan:
         """Each error, command, tool and version cue, and whether it is the user's or in code."""
         stops = _FULL_STOP.sub(b".\n", data.translate(_FULL_STOPS))
         words = data.translate(_WORDS)
-        automaton, meanings = _english()
-        hits = automaton.find_matches_as_indexes(words)
+        find, meanings = _english()
+        hits = find(words)
         if self.has_chinese:
             for stop in _WIDE_STOPS:
                 stops = stops.replace(stop, b"..\n")
-            automaton, more = _chinese()
-            found = automaton.find_matches_as_indexes(data)
+            find, more = _chinese()
+            found = find(data)
             hits += [(len(meanings) + index, start, end) for index, start, end in found]
             hits.sort(key=itemgetter(1))
             meanings = meanings + more

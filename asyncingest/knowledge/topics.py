@@ -6,9 +6,8 @@ from functools import cache, lru_cache
 from itertools import filterfalse
 from operator import itemgetter
 
-from ahocorasick_rs import AhoCorasick, MatchKind
-
 from asyncingest.knowledge import chinese
+from asyncingest.knowledge.phrases import Finder, finder
 from asyncingest.knowledge.scan import Scan
 from asyncingest.knowledge.stopwords import stopwords
 from asyncingest.privacy.placeholders import PLACEHOLDERS
@@ -84,23 +83,24 @@ def rank(counts: Counter[bytes], goal: str) -> list[tuple[int, bytes]]:
 
 
 @cache
-def _chinese_words() -> tuple[AhoCorasick, int]:
+def _chinese_words() -> tuple[Finder, int]:
     terms = chinese.TERMS.split()
-    return AhoCorasick(terms + chinese.FILLER.split(), MatchKind.LeftmostLongest), len(terms)
+    words = dict.fromkeys(word.encode() for word in terms + chinese.FILLER.split())
+    return finder(words), len(set(terms))
 
 
 def rank_chinese(text: str, goal: str, outcome: str) -> list[tuple[int, bytes]]:
     """Weigh the Chinese terms of the *goal* and *outcome*: known ones, and what filler leaves."""
-    automaton, known = _chinese_words()
+    find, known = _chinese_words()
     weights: dict[str, int] = {}
     for passage, by_count in ((goal, _IN_REQUEST), (outcome, _ELSEWHERE)):
-        passage = " ".join(re.findall(_HAN_RUN, passage))
-        pieces: list[str] = []
+        runs = " ".join(re.findall(_HAN_RUN, passage)).encode()
+        pieces: list[bytes] = []
         position = 0
-        for index, start, end in automaton.find_matches_as_indexes(passage):
-            pieces += passage[position:start], passage[start:end] if index < known else ""
+        for index, start, end in find(runs):
+            pieces += runs[position:start], runs[start:end] if index < known else b""
             position = end
-        for term in " ".join([*pieces, passage[position:]]).split():
+        for term in b" ".join([*pieces, runs[position:]]).decode().split():
             if 1 < len(term) < 7 and term not in weights:
                 by_length = min(len(term), 4) + (13 if term in chinese.TERMS else 8)
                 weights[term] = by_count[min(text.count(term), 30)] * by_length

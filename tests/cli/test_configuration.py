@@ -71,3 +71,9 @@ def test_every_setting_and_command_is_documented():
 @pytest.mark.parametrize("name", COMMANDS)
 def test_every_command_takes_json(name):
     assert "--json" in cli(name, "--help").stdout
+
+
+def test_a_path_needs_no_command_but_a_mistyped_command_is_no_path(tmp_path):
+    write_session(tmp_path / "backup", "s")
+    assert json.loads(cli("backup").stdout)["processed"] == 1
+    assert "No such command" in cli("serch").stderr
