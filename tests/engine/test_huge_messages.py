@@ -51,11 +51,13 @@ def test_the_pieces_join_to_what_the_whole_would_give(text, monkeypatch):
     assert outcome(LEDGER) == whole
 
 
-def test_redaction_makes_no_copy_of_it(monkeypatch):
+@pytest.mark.parametrize("line_end", ["\n", " "])
+def test_redaction_makes_no_copy_of_it(line_end, monkeypatch):
     monkeypatch.setattr(step, "HUGE", 20_000)
     write_session(HOME, "s", "See /home/dev/shop. " * 9)
     run()  # Imports and compiles all that a run needs.
-    text = f"{LINES}See /home/dev/shop\n" * 100 + "\N{ROCKET}\n"
+    text = f"{LINES}See /home/dev/shop\n" * 60 + "\N{ROCKET}\n"
+    text = text.replace("\n", line_end)
     write_session(HOME, "s", text)
     tracemalloc.start()
     run("measured", max_text=1)

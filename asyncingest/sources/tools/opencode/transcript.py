@@ -40,7 +40,8 @@ class _Message(msgspec.Struct, gc=False):
 
 class _Part(msgspec.Struct, gc=False):
     type: str
-    text: str | None = None
+    text: msgspec.Raw = msgspec.Raw(b"null")
+    """Decoded only once it is known to be wanted."""
     synthetic: bool | None = None
     ignored: bool | None = None
 
@@ -102,7 +103,11 @@ class Transcript(Generic[Ref]):
             self._session.unknown_records += 1
         elif part.synthetic or part.ignored:
             self._session.dropped["injected_context"] += 1
-        elif part.text:
+        elif (opening := bytes(memoryview(part.text)[:2])) in (b'""', b"nu"):
+            return
+        elif not opening.startswith(b'"'):
+            self._session.bad_records += 1
+        else:
             self._prose[message_id].append((part_id, ref))
             self._latest = max(self._latest, edited)
 
