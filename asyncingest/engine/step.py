@@ -11,7 +11,7 @@ from asyncingest.errors import error_code
 from asyncingest.keys import hash_identifier
 from asyncingest.knowledge.episodes import bound, cut
 from asyncingest.knowledge.records import Episode
-from asyncingest.ledger.candidates import draft
+from asyncingest.ledger.candidates import drafts
 from asyncingest.ledger.projects import Exclusions
 from asyncingest.ledger.records import FORMAT_VERSION, TOO_SHORT, UNAVAILABLE, Source
 from asyncingest.privacy.gate import Gate, Tally
@@ -41,7 +41,7 @@ class Step:
         """Return one outcome for each job. No source's failure reaches the others."""
         # Reading flushes the CPU's cache, so all of it comes before any describing.
         readings = [self._read_file(job) if _is_file(job) else self._read(job) for job in jobs]
-        return list(map(_drafted, readings))
+        return _drafted(readings)
 
     def _read_file(self, job: Job) -> _Reading:
         try:
@@ -87,7 +87,8 @@ class Step:
         if session.bad_records:
             source.rejections.append(UNAVAILABLE)
         source.redactions = dict(sorted(gating.tally.redactions.items()))
-        gating.tally.dropped.update(session.dropped)
+        if session.dropped:
+            gating.tally.dropped.update(session.dropped)
         source.dropped = dict(sorted(gating.tally.dropped.items()))
         source.places = [job.place]
 
@@ -142,12 +143,16 @@ class _Gating:
         return admitted
 
 
-def _drafted(found: _Reading) -> Outcome:
+def _drafted(readings: list[_Reading]) -> list[Outcome]:
     try:
-        found.outcome.draft = draft(found.source, found.episodes) if found.source else None
+        made = iter(drafts([(each.source, each.episodes) for each in readings if each.source]))
     except Exception as error:
-        return Outcome(error=error_code(error))
-    return found.outcome
+        if len(readings) == 1:
+            return [Outcome(error=error_code(error))]
+        return [_drafted([each])[0] for each in readings]
+    for each in readings:
+        each.outcome.draft = next(made) if each.source else None
+    return [each.outcome for each in readings]
 
 
 def _chunks(messages: Iterable[Message]) -> Iterator[list[Message]]:

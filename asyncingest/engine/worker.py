@@ -41,6 +41,7 @@ def serve(parent: int) -> NoReturn:
 
         step = Step(pickle.loads(receive(requests)))
         gc.freeze()
+        gc.set_threshold(20_000)
         gc.enable()
         send(replies, READY)
         while True:

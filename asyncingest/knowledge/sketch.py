@@ -1,7 +1,8 @@
 """A small summary of a set of words, from which the overlap of two sets can be estimated.
 
-It holds `BANDS` keys and then the smallest hashes of the words, four bytes each. A key stands for
-a few words that the hash picks, so similar sets very likely share a key and others hardly ever.
+It holds `BANDS` keys of four bytes, and then one byte of each of the words' smallest hashes. A key
+stands for a few words that the hash picks, so similar sets very likely share a key and others
+hardly ever.
 """
 
 from bisect import bisect
@@ -22,15 +23,18 @@ def sketch(words: Iterable[bytes]) -> bytes:
     hashes = sorted(map(crc32, words))
     if len(hashes) < _FEWEST_WORDS:
         return b""
-    values = []
+    keys = []
     for start in _BAND_STARTS:
         first = bisect(hashes, start)
-        values.append(sum(hashes[first : first + _WORDS_PER_BAND]) & 0xFFFFFFFF)
-    values += hashes[:_SAMPLE]
-    return pack(f"<{len(values)}I", *values)
+        keys.append(sum(hashes[first : first + _WORDS_PER_BAND]) & 0xFFFFFFFF)
+    sample = hashes[:_SAMPLE]
+    return pack(f"<{BANDS}I", *keys) + pack(f"<{len(sample)}I", *sample)[::4]
 
 
 def overlap(one: bytes, other: bytes) -> float:
     """Estimate what share of the larger set of words the smaller has too."""
-    ours, theirs = memoryview(one).cast("I")[BANDS:], memoryview(other).cast("I")[BANDS:]
-    return len(set(ours).intersection(theirs)) / max(len(ours), len(theirs))
+    larger, smaller = (one, other) if len(one) >= len(other) else (other, one)
+    larger, smaller = larger[4 * BANDS :], smaller[4 * BANDS :]
+    # Some of the bytes that seem to be shared are equal by chance.
+    missing = len(larger.translate(None, smaller)) / (1 - len(smaller) / 256)
+    return 1 - missing / len(larger)

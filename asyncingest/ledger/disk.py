@@ -5,9 +5,11 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Literal
 
+import anyio.lowlevel
 import anyio.to_thread
 from aiofiles.threadpool.binary import AsyncFileIO
 
+from asyncingest import log
 from asyncingest.ledger.files import private
 
 
@@ -16,9 +18,19 @@ async def write_synced(
 ) -> None:
     # Opening and closing take less time than handing them to a thread would.
     with open(path, mode, buffering=0, opener=private) as file:  # noqa: ASYNC230
-        writer = AsyncFileIO(file, loop=None, executor=None)
-        for chunk in chunks:
-            rest = memoryview(chunk)
-            while rest:
-                rest = rest[await writer.write(rest) :]
+        writer, rest = AsyncFileIO(file, loop=None, executor=None), iter(chunks)
+        chunk = next(rest, None)
+        try:
+            while chunk is not None:
+                async with anyio.create_task_group() as tasks:
+                    tasks.start_soon(_write, writer, memoryview(chunk))
+                    await anyio.lowlevel.checkpoint()
+                    chunk = next(rest, None)  # Made while the one before is being written.
+        except ExceptionGroup as group:
+            raise log.first_cause(group) from None
         await anyio.to_thread.run_sync(os.fsync, file.fileno())
+
+
+async def _write(file: AsyncFileIO, content: memoryview) -> None:
+    while content:
+        content = content[await file.write(content) :]

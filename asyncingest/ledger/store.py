@@ -106,7 +106,8 @@ class Store:
 
     def find(self, name: str) -> list[Source]:
         """Return the rows that have *name* among their `Source.names`."""
-        return [self.sources[key] for key in self._index.get(name, ())]
+        keys = self._index.get(name)
+        return [self.sources[key] for key in keys] if keys else []
 
     def put(self, draft: Draft, replaces: Iterable[str] = ()) -> None:
         """Add a source in place of any with its key and of those in *replaces*, all at once."""
