@@ -116,8 +116,10 @@ class Pass:
 
             return await stack.enter_async_context(cluster(self._recipe, self._settings.scheduler))
         workers = self._settings.workers
-        if workers is None and (len(origins) > 1 or origins[0].is_container):
-            job_bytes = sum(map(size_of, origins)) + len(origins) * _COST_OF_A_SOURCE
+        if workers is None:
+            # One file is never shared out, so workers gain only on the rest.
+            largest = max((size_of(o) for o in origins if not o.is_container), default=0)
+            job_bytes = sum(map(size_of, origins)) - largest + len(origins) * _COST_OF_A_SOURCE
             workers = runners.default_workers(job_bytes)
         if workers:
             readers = self._settings.concurrency

@@ -122,26 +122,25 @@ def _closed(start: bytes) -> bytes:
 
 def lines(item: Item, session: Session) -> Iterator[list[bytes]]:
     """Yield every line of *item* with its line end, a list at a time, and set the content hash."""
-    pending: list[bytes] = []
-    pending_size = 0
+    # One growing buffer: pieces that are joined and freed would stay with the allocator.
+    pending, pending_size = BytesIO(), 0
     for chunk in content.hashed_chunks(item, session):
         block = BytesIO(chunk).readlines()
         tail = None if chunk[-1] == 10 else block.pop()
         if pending_size and block:
-            fits = pending_size + len(block[0]) <= content.MAX_RECORD
-            block[0] = b"".join((*pending, block[0])) if fits else _OVERSIZED
-            pending, pending_size = [], 0
+            pending_size += pending.write(block[0])
+            block[0] = pending.getvalue() if pending_size <= content.MAX_RECORD else _OVERSIZED
+            pending, pending_size = BytesIO(), 0
         if tail:
-            pending.append(tail)
-            pending_size += len(tail)
+            pending_size += pending.write(tail)
             if pending_size > content.MAX_RECORD:
-                pending.clear()
+                pending = BytesIO()
                 if pending_size > content.RATIO_APPLIES_FROM:
                     raise SourceError("too_large")
         yield block
     if pending_size:
-        block = [b"".join(pending) or _OVERSIZED]
-        pending.clear()
+        block = [pending.getvalue() or _OVERSIZED]
+        pending.close()
         yield block
 
 

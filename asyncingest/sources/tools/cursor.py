@@ -31,6 +31,7 @@ _decoder = msgspec.json.Decoder(_Record)
 _FOLDER = "/agent-transcripts/"
 _ROLES: dict[str, Role] = {"user": "user", "assistant": "assistant"}
 _TURNS = {f"{name}:": role for name, role in _ROLES.items()}
+_QUERY_START = re.compile(r"<user_query>\s*")
 _ASIDES = ("[Thinking]", "[Tool call]", "[Tool result]")
 _CONTEXT_TAGS = (
     *("user_info", "rules", "git_status", "project_layout", "timestamp", "additional_data"),
@@ -68,9 +69,12 @@ def _visible(turns: Iterator[Message], session: Session, *, is_subagent: bool) -
 
 
 def _query(text: str) -> str:
-    _, opening, rest = text.partition("<user_query>")
-    query, closing, _ = rest.rpartition("</user_query>")
-    return query.strip() if opening and closing else remove_blocks(text, _CONTEXT_TAGS).strip()
+    opening, end = _QUERY_START.search(text), text.rfind("</user_query>")
+    if not opening or end < opening.end():
+        return remove_blocks(text, _CONTEXT_TAGS).strip()
+    while end > opening.end() and text[end - 1].isspace():  # Stripping would copy a huge paste.
+        end -= 1
+    return text[opening.end() : end]
 
 
 def _jsonl_turns(item: Item, session: Session) -> Iterator[Message]:
