@@ -40,9 +40,10 @@ async def ingest(settings: Settings, progress: Progress | None = None) -> Summar
         if not found.origins:
             report_nothing_found(found, settings, progress)
         with progress.stage("read"):
-            writer = await Pass(store, recipe, progress).run(found.origins, found.tools)
+            met = list((await Pass(store, recipe, progress).run(found.origins, found.tools)).seen)
+        del found  # The fold has a better use for that memory.
         progress.advance(0, is_last=True)
-        return await finish(store, list(writer.seen), progress)
+        return await finish(store, met, progress)
 
 
 def start(command: str, settings: Settings) -> None:

@@ -59,20 +59,19 @@ def _clusters(traits: Sequence[Traits], originals: Iterable[int]) -> list[int]:
     latest: dict[str, int] = {}  # The last cluster that each term led.
     successor: dict[int, int] = {}  # Where the repeats of an episode go once its cluster is full.
     for at, (one, original) in enumerate(zip(traits, originals, strict=True)):
-        leading = one.terms[:_LEADING_TERMS]
         home = successor.get(original, cluster[original]) if original >= 0 else at
         if home == at or sizes[home] == MAX_CLUSTER:
-            home, most, terms = at, _SHARED_TERMS - 1, set(one.terms)
+            listed = one.terms.split()
+            home, most, terms, leading = at, _SHARED_TERMS - 1, set(listed), listed[:_LEADING_TERMS]
             for other in map(latest.get, leading):
                 if other is not None and other != home and sizes[other] < MAX_CLUSTER:
-                    shared = len(terms.intersection(traits[other].terms))
+                    shared = len(terms.intersection(traits[other].terms.split()))
                     if shared > most:
                         home, most = other, shared
             if original >= 0:
                 successor[original] = home
-        if home == at:
-            for term in leading:
-                latest[term] = at
+            if home == at:
+                latest.update(dict.fromkeys(leading, at))
         cluster.append(home)
         sizes[home] += 1
     return cluster

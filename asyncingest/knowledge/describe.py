@@ -49,7 +49,7 @@ def fill(records: Sequence[Knowledge], texts: Sequence[str]) -> list[Traits]:
         record.fingerprint = fingerprint(scan.text)
         blocks = [scan.data[start:end].partition(b"\n")[2].decode() for start, end in scan.blocks]
         fragments = _fragments(blocks), _fragments(error_texts)
-        traits.append(Traits(record.fingerprint, record.topic_keys, sketched, *fragments))
+        traits.append(Traits(record.fingerprint, " ".join(record.topic_keys), sketched, *fragments))
     return traits
 
 

@@ -61,8 +61,8 @@ class Traits(msgspec.Struct, array_like=True, gc=False):
     """The little that comparing an episode with others needs, so that its text can stay on disk."""
 
     fingerprint: str
-    terms: list[str]
-    """Its `topic_keys`."""
+    terms: str
+    """Its `topic_keys`, between spaces: a list would be most of a writer's memory."""
     sketch: bytes = b""
     code_fragments: bytes = b""
     error_fragments: bytes = b""

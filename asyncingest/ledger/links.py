@@ -31,7 +31,7 @@ def link(held: list[tuple[Source, list[Card]]], matches: Matcher) -> tuple[list[
     slugs: dict[str, list[str]] = {}
     relations = found.duplicate_of, found.near_duplicate_of, found.cluster
     for position, card, same, near, cluster in zip(order, oldest_first, *relations, strict=True):
-        pages = matches(card.episode_key, card.traits.terms)
+        pages = matches(card.episode_key, card.traits.terms.split())
         if pages:
             slugs[card.candidate_id] = pages
         fields = {

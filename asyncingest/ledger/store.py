@@ -1,5 +1,6 @@
 """A ledger open for writing: its rows in memory, its text on disk, each change in the partials."""
 
+import sys
 from collections.abc import Iterable
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -26,6 +27,8 @@ _SEALED = (
     files.FORGOTTEN,
     files.DAMAGED,
 )
+# Thousands of rows have the same few values here, and need not each keep a copy.
+_REPEATED = ("tool", "record_type", "project_key", "format", "redaction_status", "rules_digest")
 
 
 class Store:
@@ -116,6 +119,8 @@ class Store:
             if key in self.holdings and not keeps_all(draft.cards, self.holdings[key].cards):
                 self._scrub(self.sources[key])  # People edit a session to take a secret out.
             self._drop(key)
+        for name in _REPEATED:
+            setattr(source, name, sys.intern(getattr(source, name)))
         spans = self._stage(source, "put", draft.rows, replaced)
         self.holdings[source.source_key] = Holding(draft.cards, spans)
         self._add(source)
