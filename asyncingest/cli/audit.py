@@ -11,7 +11,7 @@ from asyncingest.settings import Settings
 @options.with_settings
 def command(settings: Settings, as_json: bool) -> int:
     """Check the ledger against today's rules, and exit 1 on a finding. No text is printed."""
-    from asyncingest.engine.audit import audit
+    from asyncingest.upkeep.audit import audit
 
     result = audit(settings)
     if wants_json(as_json):

@@ -26,7 +26,7 @@ def command(
     A KEY is a unique prefix of a source_key, candidate_id or episode_key. The whole source goes.
     """
     from asyncingest.cli.running import beside_watch, run_until_signal
-    from asyncingest.engine.forget import forget, remember
+    from asyncingest.upkeep.forget import forget, remember
 
     if not keys and not projects:
         raise UsageError("Name what to forget: a KEY from `search` or `list`, or --project PATH.")

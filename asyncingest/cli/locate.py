@@ -20,7 +20,7 @@ def command(settings: Settings, as_json: bool, key: str) -> None:
     """
     import anyio
 
-    from asyncingest.engine.locate import locate
+    from asyncingest.upkeep.locate import locate
 
     found = anyio.run(locate, settings, key)
     fields = msgspec.structs.asdict(found)

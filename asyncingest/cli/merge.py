@@ -24,7 +24,7 @@ def command(settings: Settings, as_json: bool, folders: tuple[Path, ...]) -> Non
     """
     from asyncingest.cli.progress_bar import shown_progress
     from asyncingest.cli.running import beside_watch, run_until_signal
-    from asyncingest.engine.merge import merge
+    from asyncingest.upkeep.merge import merge
 
     with shown_progress() as progress:
         summary = run_until_signal(lambda: merge(beside_watch(settings), folders, progress))

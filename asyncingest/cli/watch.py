@@ -26,7 +26,7 @@ def command(settings: Settings, as_json: bool, rescan_every: float | None) -> No
     import anyio
 
     from asyncingest.cli.progress_bar import shown_failures
-    from asyncingest.engine.watch import watch
+    from asyncingest.watch.loop import watch
 
     with shown_failures() as progress:
         summary = anyio.run(watch, settings, _signalled, rescan_every, progress)

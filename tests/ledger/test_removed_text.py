@@ -6,11 +6,11 @@ import shutil
 import anyio
 import pytest
 
-from asyncingest.engine.forget import forget
 from asyncingest.errors import IngestError
 from asyncingest.search.episodes import list_episodes, search
 from asyncingest.search.lookup import show
 from asyncingest.settings import Settings
+from asyncingest.upkeep.forget import forget
 from tests.ledgers import HOME, LEDGER, assert_sound, failing_at, interrupt, run, talk
 from tests.support import write_session
 

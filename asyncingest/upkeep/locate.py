@@ -6,7 +6,6 @@ from contextlib import aclosing, suppress
 
 import msgspec
 
-from asyncingest.engine.naming import resolve
 from asyncingest.engine.places import origin_key, origin_of, place_in
 from asyncingest.errors import IngestError, SourceError
 from asyncingest.keys import hash_identifier
@@ -16,6 +15,7 @@ from asyncingest.settings import Settings
 from asyncingest.sources import reading, registry
 from asyncingest.sources.adapter import Item, Origin, Session
 from asyncingest.sources.discovery import discover
+from asyncingest.upkeep.naming import resolve
 
 
 class Location(msgspec.Struct, kw_only=True):

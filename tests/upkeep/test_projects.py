@@ -10,12 +10,12 @@ from pathlib import Path
 import pytest
 
 import asyncingest
-from asyncingest.engine.forget import forget, remember
 from asyncingest.keys import digest
 from asyncingest.search.episodes import search
 from asyncingest.search.filters import Filters
 from asyncingest.settings import Settings
 from asyncingest.sources import registry
+from asyncingest.upkeep.forget import forget, remember
 from tests.hindsight_server import HindsightServer, memory
 from tests.sources.formats import CWD, FORMATS, put
 from tests.sources.test_compliance_stores import aider, opencode, opencode_tree

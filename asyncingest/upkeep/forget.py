@@ -5,7 +5,6 @@ from collections.abc import Sequence
 
 import msgspec
 
-from asyncingest.engine.naming import resolve
 from asyncingest.engine.recipe import recipe_for
 from asyncingest.engine.run import fold_store
 from asyncingest.errors import IngestError
@@ -16,6 +15,7 @@ from asyncingest.ledger.projects import exact_keys, project_keys
 from asyncingest.ledger.reader import Ledger
 from asyncingest.ledger.store import Store
 from asyncingest.settings import Settings
+from asyncingest.upkeep.naming import resolve
 
 
 class Forgetting(msgspec.Struct, kw_only=True):

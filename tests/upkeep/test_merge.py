@@ -14,11 +14,11 @@ from hypothesis import strategies as st
 
 import asyncingest
 from asyncingest.engine import run
-from asyncingest.engine.forget import forget
-from asyncingest.engine.merge import merge
 from asyncingest.errors import IngestError
 from asyncingest.ledger.checks import recheck
 from asyncingest.settings import load_settings
+from asyncingest.upkeep.forget import forget
+from asyncingest.upkeep.merge import merge
 from tests.support import ANSWER, ASK, SHARED, cli, jsonl, needs_shared, rows, write_session
 
 NAMES = (f"folder-{number}" for number in count())
@@ -172,7 +172,7 @@ def test_merging_again_describes_only_what_is_new_or_edited(monkeypatch):
     theirs = ledger_of(("s", 1, "ant"), ("t", 1, "bee"))
     team, path = merged(theirs), theirs / "candidates.jsonl"
     path.write_bytes(path.read_bytes().replace(b"? bee", b"? pat@corp-mail.net"))
-    monkeypatch.setattr("asyncingest.engine.merge.recheck", spy := Mock(wraps=recheck))
+    monkeypatch.setattr("asyncingest.upkeep.merge.recheck", spy := Mock(wraps=recheck))
     merged(theirs, ledger_of(("u", 1, "cat")), into=team)
     assert spy.call_count == 2
     assert all(f"? {word}" in texts(team) for word in ("ant", "bee", "cat"))
@@ -236,7 +236,7 @@ def test_a_v19_ledger_is_merged():
 
 
 def test_the_text_is_never_all_in_memory(monkeypatch):
-    monkeypatch.setattr("asyncingest.engine.merge.MOST_STAGED", 50_000)
+    monkeypatch.setattr("asyncingest.upkeep.merge.MOST_STAGED", 50_000)
     monkeypatch.setattr("asyncingest.ledger.fold._CHUNK_BYTES", 50_000)
     big = ledger_of(*((f"s{n}", 1, f"word{n} " * 12_000) for n in range(50)))
     merged(ledger_of(("s", 1, "ant")))  # Imports are not part of the peak.

@@ -12,11 +12,9 @@ from anyio.abc import TaskGroup
 from asyncingest import log
 from asyncingest.conversation import now
 from asyncingest.engine import metrics, run
-from asyncingest.engine.changes import Files, Servers, lists_recent, pause_after
 from asyncingest.engine.pipeline import Pass
 from asyncingest.engine.progress import Progress
 from asyncingest.engine.recipe import recipe_for
-from asyncingest.engine.sharing import SharedLedger
 from asyncingest.engine.summary import Summary, summarise
 from asyncingest.errors import UsageError
 from asyncingest.ledger.files import CANDIDATES
@@ -25,6 +23,8 @@ from asyncingest.ledger.store import Store
 from asyncingest.settings import Settings
 from asyncingest.sources.adapter import Origin
 from asyncingest.stamps import take_stamp
+from asyncingest.watch.changes import Files, Servers, lists_recent, pause_after
+from asyncingest.watch.sharing import SharedLedger
 
 _TURN_SECONDS = 0.06  # Between holds of the lock, so that a waiting writer gets it.
 _RECENT_SECONDS = 5  # A row is dated a little before it is committed.

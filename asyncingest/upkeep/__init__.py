@@ -1,0 +1,1 @@
+"""What is done to a ledger between runs: audit, forget, locate and merge."""

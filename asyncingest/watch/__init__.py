@@ -1,0 +1,1 @@
+"""Keep a ledger current, with the engine's own passes."""
