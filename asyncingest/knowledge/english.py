@@ -27,7 +27,11 @@ CUES = {
         {is,are} {missing,empty,ignored,lost,corrupted,garbled}; keeps {getting,dropping,growing}
         why {does,doesn't,isn't,won't,can't}; keeps restarting; disappear{s,ed}; out of memory
         returns {401,403,404,500,502}; {gets,is,was} {killed,rejected}
-        never {returns,finishes,starts,fires,completes}; dies
+        never {returns,finishes,starts,fires,completes}; dies; {is,are} {off by,red,blank}
+        return{,s,ing} {a ,}{400,405,409,413,422,429,503,504}; {blank,white} {screen,page}
+        {takes,taking} forever; intermittent{,ly}; refuses to; nothing happens; throwing
+        segfault; infinite loop; {doesn't,does not,won't} {run,fire,return,save}
+        {get,getting,got} {a ,}{401,403,404,500,502,503}; could not {resolve,connect,find,load}
     """,
     cues.WHEN: """
         when; whenever; every time; each time; if {I,i,we}; as soon as; under {load,heavy}; after
@@ -56,10 +60,10 @@ CUES = {
     cues.STILL | cues.PROBLEM: """
         still {fails,failing,failed,broken,crashes,hangs,happens,happening,wrong,the same,errors}
         still {slow,times out,occurs}
-        {That,This,It} {didn't,did not} {work,help,fix}; same {error,problem,failure}
+        {That,This,It} {didn't,did not} {work,help,fix}; same {error,problem,failure,result}
         {problem,issue,error} persists
     """,
-    cues.STILL: "still {getting,seeing,get,see,not,doesn't,does not,looks}",
+    cues.STILL: "still {getting,seeing,get,see,not,doesn't,does not,looks}; Still",
     cues.CAUSE | cues.ROOT: """
         {,the }root cause {is,was,of,here,turned}; found the {,root }cause; {is,was} the root cause
         the {real,actual} cause; the cause {is,was,of}
@@ -102,7 +106,10 @@ CUES = {
         {test,tests,check,checks,build,CI} {,still }{fail,fails,failed}
         {test is,tests are} {,still }failing; ~{1,2,3,4,5,6,7,8,9} {failed,failing}
     """,
-    cues.CONFIRMED: "{that,it,this} worked; works now; now works; working now; that did it",
+    cues.CONFIRMED: """
+        {that,it,this} worked; {works,working,compiles,builds,loads,starts} now; now works
+        that did it; {worked,works}  thanks; that was it; it works
+    """,
     cues.VERIFY: "to {verify,test,confirm}; {test,verify} {it,this,with}; run the test{,s}",
     cues.APPLIES: """
         {only,also,this} {applies,affects}; applies {to,only,when}; only works {on,with,for}
@@ -159,11 +166,18 @@ CUES = {
         connection {refused,reset by peer,pool exhausted}; cannot find module; OOMKilled
         cannot read propert{y,ies}; is not {a function,defined}; undefined reference to
         address already in use; context deadline exceeded; too many open files; CrashLoopBackOff
-        no space left on device; database is locked; 502 Bad Gateway
+        no space left on device; database is locked; 502 Bad Gateway; ~Violation
+        {401 Unauthorized,403 Forbidden,413 Request Entity Too Large,429 Too Many Requests}
+        {500 Internal Server Error,503 Service Unavailable,504 Gateway Timeout}; ImagePullBackOff
+        error response from daemon; has been blocked by CORS policy
     """,
     cues.ERROR | cues.QUOTE | cues.PROBLEM: """
         {fails,failed,failing,crashes,dies,exits,errors} with; throws; error {says,reads}
     """,
+    cues.ERROR | cues.QUOTE | cues.PROBLEM | cues.FAILED: """
+        {test,tests,check,checks,build,CI} {,still }{fail,fails,failed} with
+    """,
+    cues.ERROR | cues.QUOTE | cues.PROBLEM | cues.STILL: "still {fails,failing,crashes} with",
     cues.ERROR | cues.QUOTE: "log{,s} {has,have,says,say,shows,show}; {I,i} {get,got}; getting",
     cues.COMMAND: """
         {npm,pnpm,yarn,bun} {,run }{test,build,lint,check,typecheck}; pytest; vitest; jest; tox

@@ -30,13 +30,18 @@ _QUOTE = re.compile(r"[^`\"“「'\n]{0,20}?(?:`(.+?)`|\"(.+?)\"|“(.+?)”|「
 _UNQUOTED = re.compile(r"[ -~]{12,}")
 _QUOTES = ((b"`", b"`"), (b'"', b'"'), ("“".encode(), "”".encode()))
 _WIDE_QUOTES = ("“".encode(), "「".encode())
-_CLASS_ENDS = (b"Error", b"Exception")
+_CLASS_ENDS = (b"Error", b"Exception", b"Violation")
 _NAME = re.compile(rb"(?<![\w.])[\w.]++$")
-_LABELS = frozenset(b"error exception fatal panic panicked fail failed err traceback".split())
+_LABELS = frozenset(
+    b"error exception violation fatal panic panicked fail failed err traceback".split()
+)
 # What a tool prints before its message: a file and line, a time, its own name.
 _PLACE = re.compile(rb"(?:(?:npm|E|thread '.*?'|\S*[\d:\]]) +){,4}\[?")
 _SOURCE = re.compile(rb"^(?://|#|except|raise|throw|return|def |func |if )|[;,{]$|^error: \S+$")
 _HAN_BYTE = re.compile(rb"[\xe3-\xe9\xef]")
+_HAN_BEFORE = re.compile(rb"[\x80-\xbf] ?$")
+_ASCII = re.compile(rb"[ -~]*")
+_PROGRAM = re.compile(rb"[a-z<][\w.<>/@-]*: ")  # As in "ssh: connect to host: Connection refused".
 _BEFORE_COMMAND = re.compile(
     rb"(?:cd \S+ && |[A-Z_]+=\S+ |(?:npx|bunx|sudo|time|(?:uv|poetry) run|(?:pnpm|bundle) exec) "
     rb"|python3? (?:-m )?|[\w./]*(?=/))*"
@@ -126,7 +131,7 @@ def _error(scan: Scan, cues: int, start: int, end: int, first: int, last: int) -
     if inside and (is_label or is_message):
         return data[inside[0] : inside[1]], inside[1]
     if not is_label:
-        return word if is_message else b"", end
+        return _around_message(data, start, end, first, last) if is_message else (b"", end)
     if _PLACE.fullmatch(data, first, start):
         return data[first:last], last
     if word.islower() and not is_class and not cues & USER:  # "I made one error: ..."
@@ -134,6 +139,16 @@ def _error(scan: Scan, cues: int, start: int, end: int, first: int, last: int) -
     han = _HAN_BYTE.search(data, end, last)
     stop = min(han.start() if han else last, scan.stops.find(b"\n", end))
     return data[start:stop], stop
+
+
+def _around_message(data: bytes, start: int, end: int, first: int, last: int) -> tuple[bytes, int]:
+    """Return a well-known message with the rest of the output that it was pasted in, if any."""
+    if data.endswith(b": ", 0, start) and _PROGRAM.match(data, first):
+        start = first
+    elif not _HAN_BEFORE.search(data, max(start - 4, 0), start):
+        return data[start:end], end
+    end = _end(_ASCII, data, end, last)
+    return data[start:end], end
 
 
 def _command(

@@ -14,6 +14,7 @@ _NEXT = re.compile(
     rb"\s*+(?:```(?s:.{,600}?)```\s*+)?(?:(?:[-*]|\d+\.) +)?"
     rb"(?!```|\[user\]|\[assistant\]|#|---|Let me|Let's|Now let|I'll)(?=\S)"
 )
+_CODE = re.compile(rb"\s*+```.*\n(?:.*\n){1,4}? *```")
 _NESTED = re.compile(rb"(?: ++\S.*\n){1,4}")
 _LISTED = re.compile(rb"\n?(?: *+(?:[-*]|\d+\.) .*\n){1,4}")
 _ITEM = re.compile(rb"\n*+(?:(?: |####|\*\*File).*+\n++){,20}?(?:[-*]|\d+\.) +(.+)\n")
@@ -22,7 +23,8 @@ _LOOKS_BACK = re.compile(
 )
 _ANNOUNCES = re.compile(
     r"(?i)(?:i )?found the [^:—]*$"
-    r"|.{,40}(?:issue|problem|bug|cause|culprit|found it|了)[.!:。！：*]*$"
+    r"|.{,40}(?:issue|problem|bug|cause|culprit|found it|(?:问题|原因|找到|修复|解决|修好)了)"
+    r"[.!:。！：*]*$"
 )
 _LABELLED = re.compile(r"(?:[:：是]| by | is ).{4}")
 
@@ -69,6 +71,8 @@ def last_statement(scan: Scan, sentences: list[Span]) -> str:
             earlier = scan.stops.rfind(b"\n", 0, start - 1) + 1
             return text_of(scan, earlier if end - earlier < 2 * LONGEST else start, end)
         is_empty = len(text.encode()) < TOO_SHORT or _ANNOUNCES.match(text)
+        if text.endswith((":", "：")) and (code := _CODE.match(scan.data, end)):
+            return text_of(scan, start, code.end())
         if is_empty or text[-1] in ":：":
             for _, _, further in following(scan, end):
                 return detailed(scan, start, further)

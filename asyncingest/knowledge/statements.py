@@ -37,21 +37,23 @@ _ADVICE = {
     cue.LESSON: "reusable_lessons",
 }
 _TITLES = {
-    b"change": "changes",
-    b"fix": "fix",
-    b"solution": "fix",
-    b"workaround": "fix",
-    b"cause": "titled cause",
-    b"problem": "symptoms",
-    b"bug": "symptoms",
-    b"symptom": "symptoms",
-    b"risk": "risks_side_effects",
-    b"rollback": "rollback",
+    title.encode(): kind
+    for kind, titles in {
+        "changes": "change 修改如下 修改内容 改动如下 改动内容 改动",
+        "fix": "fix solution workaround 修复 修復 解决 解決",
+        "titled cause": "cause 根本原因 问题原因 問題原因 根因 原因",
+        "symptoms": "problem bug symptom",
+        "risks_side_effects": "risk",
+        "rollback": "rollback",
+    }.items()
+    for title in titles.split()
 }
+# A title may follow marks and emoji, whose first bytes no Chinese character has.
 _TITLE = re.compile(
-    rb"(?i)(?:\[assistant\] )?[-#* \x80-\xff]*+(?:key |the |root |(?:here's )?what (?:I )?)?"
-    rb"(%b)(?:e?s|d)?(?: made| applied| implemented| summary)?(?:\**+:|\*\*|\s*$)"
-    % b"|".join(_TITLES)
+    rb"(?i)(?:\[assistant\] )?(?:[-#* ]|[\xc2\xe2\xef\xf0][\x80-\xbf]+)*+"
+    rb"(?:key |the |root |(?:here's )?what (?:I )?)?(%b)(?:e?s|d|%b)?"
+    rb"(?: made| applied| implemented| summary)?(?:\**+(?::|%b)|\*\*|\s*$)"
+    % (b"|".join(_TITLES), "方案|方法|办法|分析".encode(), "：".encode())
 )
 _SHELL = re.compile(
     rb"\s*```(?:bash|sh|shell|zsh|console)\n(?:#.*\n)*(?:\$ )?([^`\n]{4,240})\n *```"
@@ -125,8 +127,6 @@ def add_statements(scan: Scan, knowledge: Knowledge) -> bool:
             if end - start < passages.NOT_A_SENTENCE:
                 for kind in kinds:
                     found[kind].append(sentence)
-    if not found:
-        return False
     if "title" in found:
         _follow_titles(scan, found)
     if "question" in found:
@@ -153,7 +153,7 @@ def _follow_titles(scan: Scan, found: Found) -> None:
         if not (title := _TITLE.match(scan.data, start, end)):
             continue
         kind = _TITLES[title[1].lower()]
-        if scan.data[title.end() : end].strip(b"*: \n"):
+        if scan.data[title.end() : end].decode().strip("*:： \n"):
             added = [sentence]
         else:
             added = passages.items(scan, end, _LISTS.get(kind, 1)) or passages.following(scan, end)
