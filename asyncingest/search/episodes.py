@@ -68,6 +68,7 @@ async def search(
     limit = _checked(limit)
 
     async def read(db: aiosqlite.Connection) -> list[Hit]:
+        await filters.check_tools(db)
         ranking = Ranking(db, Query(query), filters)
         scores = {id: round(score, 6) for score, id in await ranking.best(limit)}
         folding = f"""
@@ -101,6 +102,7 @@ async def list_episodes(
         ORDER BY created_at DESC, source_key, episode DESC LIMIT ?"""
 
     async def read(db: aiosqlite.Connection) -> list[Entry]:
+        await filters.check_tools(db)
         found = await rows(db, newest, *parameters, *parameters, limit)
         return [Entry(*_fields(row)) for row in found]
 

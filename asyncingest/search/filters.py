@@ -2,11 +2,13 @@
 
 from datetime import date
 
+import aiosqlite
 import msgspec
 
 from asyncingest.errors import UsageError
 from asyncingest.ledger.projects import project_keys
-from asyncingest.search.schema import EACH, EVIDENCE, as_json, evidence_bits, short_hash
+from asyncingest.search.schema import EACH, EVIDENCE, as_json, evidence_bits, short_hash, value
+from asyncingest.sources import registry
 
 
 class Filters(msgspec.Struct, frozen=True, kw_only=True):
@@ -42,6 +44,12 @@ class Filters(msgspec.Struct, frozen=True, kw_only=True):
                 raise UsageError(f"The kinds of evidence are {', '.join(EVIDENCE)}.")
             parts["~evidence & ? = 0"] = evidence_bits(self.evidence)
         return " AND ".join(parts) or "TRUE", list(parts.values())
+
+    async def check_tools(self, db: aiosqlite.Connection) -> None:
+        """:raises UsageError: if a tool is mistyped, which would look like one without sessions"""
+        for tool in self.tools:
+            if not await value(db, "SELECT 1 FROM episodes WHERE tool = ? LIMIT 1", tool.lower()):
+                registry.check_tool(tool.lower(), "--tool")
 
 
 def _period(text: str, name: str) -> str:

@@ -11,7 +11,7 @@ from zlib import crc32
 
 import msgspec
 
-from asyncingest.errors import IngestError, UsageError, error_code
+from asyncingest.errors import IngestError, error_code
 from asyncingest.settings import Settings
 from asyncingest.sources import content, recognition, registry
 from asyncingest.sources.adapter import Adapter, Home, Item, Origin
@@ -205,10 +205,8 @@ def _places(settings: Settings) -> dict[str, list[Adapter]]:
 
 
 def _check(settings: Settings) -> None:
-    tools = sorted({adapter.tool for adapter in registry.adapters().values()})
     for tool in settings.only:
-        if tool not in tools:
-            raise UsageError(f"--only {tool} names no tool. Choose from: {', '.join(tools)}.")
+        registry.check_tool(tool, "--only")
     named = [("the path", path) for path in settings.paths]
     named += [("--home", path) for path in settings.home]
     for key in ("omp_sessions", "opencode_db", "codex_dir", "prompt_history"):

@@ -7,7 +7,7 @@ from functools import cache
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from asyncingest.errors import IngestError
+from asyncingest.errors import IngestError, UsageError
 from asyncingest.sources.adapter import Adapter
 
 if TYPE_CHECKING:
@@ -55,6 +55,13 @@ def adapters() -> dict[str, Adapter]:
 
 def adapter(name: str) -> Adapter:
     return adapters()[name]
+
+
+def check_tool(tool: str, option: str) -> None:
+    """:raises UsageError: if *tool*, given to *option*, is no adapter's"""
+    tools = sorted({each.tool for each in adapters().values()})
+    if tool not in tools:
+        raise UsageError(f"{option} {tool} names no tool. Choose from: {', '.join(tools)}.")
 
 
 def plugin_versions() -> list[str]:

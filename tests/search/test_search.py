@@ -85,6 +85,7 @@ async def test_copies_are_folded_into_the_original(example):
         (Filters(since="2026-08-03", until="2026-08-03"), ["08-03"]),
         (Filters(since="2026-09", until="2026"), ["09-02"]),
         (Filters(until="2026-06"), []),
+        (Filters(tools=("aider",)), []),
     ],
 )
 async def test_filters_narrow_a_listing_and_a_search_alike(example, filters, days):
@@ -95,7 +96,12 @@ async def test_filters_narrow_a_listing_and_a_search_alike(example, filters, day
 
 @pytest.mark.parametrize(
     "filters",
-    [Filters(since="01/02/2026"), Filters(until="20260102"), Filters(evidence=("proof",))],
+    [
+        Filters(since="01/02/2026"),
+        Filters(until="20260102"),
+        Filters(evidence=("proof",)),
+        Filters(tools=("codex", "claude")),
+    ],
 )
 async def test_a_wrong_filter_is_refused(example, filters):
     with pytest.raises(UsageError):
