@@ -31,7 +31,7 @@ def remove_blocks(text: str, tags: tuple[str, ...]) -> str:
         end = text.find(closing, position) if may_close else -1
         if end >= 0:
             kept.append(text[kept_to:start])
-            end += len(closing)
+            end = _outer_closing(found, closing, end) + len(closing)
             # A block after words on the same line leaves the line break that follows it.
             after = _SPACE.match(text, end) if _starts_line(text, start, kept_to) else None
             kept_to = position = after.end() if after else end
@@ -56,8 +56,28 @@ def _is_injected(opening: re.Match[str], previous_end: int) -> bool:
     text, end = opening.string, opening.end()
     if _LINE_END.match(text, end):
         return True
-    # "<tag> opens it and </tag> closes it" is a sentence.
-    return _starts_line(text, opening.start(), previous_end) and text[end] not in " ,"
+    if not _starts_line(text, opening.start(), previous_end):
+        return False
+    if text[end] not in " ,":
+        return True
+    # "<tag> opens it and </tag> closes it" is a sentence, but output too can begin with a space.
+    closing = f"</{opening[1]}>"
+    found = text.find(closing, end, _next_opening(opening, end))
+    after = found + len(closing)
+    return found >= 0 and (text.startswith("<", after) or bool(_LINE_END.match(text, after)))
+
+
+def _outer_closing(opening: re.Match[str], closing: str, first: int) -> int:
+    """Return where a block closes. A body on lines of its own may quote the closing tag."""
+    text = opening.string
+    if text[first - 1] == "\n" or not _LINE_END.match(text, opening.end()):
+        return first
+    return text.find(f"\n{closing}", first, _next_opening(opening, first)) + 1 or first
+
+
+def _next_opening(opening: re.Match[str], position: int) -> int:
+    following = opening.re.search(opening.string, position)
+    return following.start() if following else len(opening.string)
 
 
 def _starts_line(text: str, position: int, previous_end: int) -> bool:

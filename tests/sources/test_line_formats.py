@@ -131,6 +131,18 @@ def test_claude_keeps_an_interrupted_answer_but_not_the_clients_filler():
     assert texts(read_as("claude-code", records)) == [ANSWER]
 
 
+def test_claude_loses_the_line_that_follows_a_tasks_notification():
+    notice = f"<task-notification>\n{HIDDEN}\n</task-notification>"
+    record = claude("user", f"{notice}\nRead the output file to retrieve the result: {HIDDEN}")
+    assert texts(read_as("claude-code", [record])) == [notice]  # Which the gate removes.
+
+
+def test_copilot_loses_a_skills_context_that_is_never_closed():
+    record = {"type": "user.message", "data": {"content": f'<skill-context name="a">\n{HIDDEN}'}}
+    session = read_as("copilot", [record])
+    assert (texts(session), session.dropped) == ([], {"injected_context": 1})
+
+
 def test_claude_reads_a_repeated_record_once():
     records = [claude("user", ASK, uuid=uuid) for uuid in ("u1", "u1", "u2")]
     assert [message.line for message in read_as("claude-code", records).messages] == [1, 3]

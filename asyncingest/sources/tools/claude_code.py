@@ -58,6 +58,7 @@ _OTHER_RECORDS = _OWN_RECORDS | {
     *("agent-color", "agent-setting", "attribution-snapshot", "content-replacement"),
 }
 _INJECTED_TAGS = ("tick", "goal", "teammate-message")
+_TASK_TRAILER = r"(?<=</task-notification>)\nRead the output file to retrieve the result:.*"
 _TYPED = (None, "prompt")
 _KEYS = {"sessionId", "message"}
 
@@ -123,6 +124,8 @@ def _is_machine(origin: _Origin | str | None) -> bool:
 
 def _words(text: str) -> str:
     """Return what was typed. A slash command counts only if it has arguments."""
+    if text.startswith("<task-notification>"):
+        text = re.sub(_TASK_TRAILER, "", text)
     if not text.lstrip().startswith(("<command-name>", "<command-message>")):
         return remove_blocks(text, _INJECTED_TAGS)
     before, opening, rest = text.partition("<command-args>")

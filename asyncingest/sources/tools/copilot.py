@@ -97,7 +97,8 @@ def _machine_class(event: _Event, role: Role) -> str:
     if event.agent_id or data.parent_tool_call_id or source.startswith("agent-"):
         return "agent_prompt"
     is_injected = data.is_autopilot_continuation or source.startswith(("skill-", "system"))
-    return "injected_context" if is_injected else ""
+    is_skill = data.content and data.content.startswith("<skill-context")
+    return "injected_context" if is_injected or is_skill else ""
 
 
 def _read_document(item: Item) -> Session:
