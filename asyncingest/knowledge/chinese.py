@@ -95,6 +95,7 @@ FILLER = """
     驗證 设为 設定 处理 處理 实现 實現 支持 希望 另外 最后 最後 首先 其他 相关 相關 情况 结果 結果
     提示 显示 非常 特别 还是 仍然 依然 直接 开始 建议 注意 总结 總結 统一 統一 整理 保存 保留 运行
     执行 发生 存在 没有 沒有 只有 只是 分析 看看 知道 觉得 今天 昨天 即可 这么 那么 這麼 马上 返回
+    任何 反应
 """
 
 # Terms of the trade: each stands alone, even next to another or with a filler inside it.

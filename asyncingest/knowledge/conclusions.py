@@ -40,7 +40,7 @@ def conclude(scan: Scan, found: Found, knowledge: Knowledge) -> None:
         return
     if "confirmation" in found:
         _drop_pasted_claims(scan, found)
-    is_fault = bool(since or found.get("confirmation"))
+    is_fault = bool(since or knowledge.error_messages or found.get("confirmation"))
     # A cause that was named before the user's "it still fails" was a wrong guess.
     refuted = _last_setback(found) if "setback" in found else 0
     for kind in _CAUSES:
@@ -127,7 +127,10 @@ def _solutions(scan: Scan, found: Found, since: int) -> Iterator[tuple[list[Span
         since = found["mending"][0][1]
     # The user's "that fixed it" names no fix; the assistant's words for it are better.
     yield [one for one in fixes if not one[0] & cue.USER], True
-    if since or fixes:
+    # After "I could not reproduce it", a change or a piece of advice is only a try.
+    doubts = (one for one in found.get("unresolved_questions", ()) if one[0] & cue.OPEN)
+    is_open = any(one[1] >= scan.data.rfind(REPLY) for one in doubts)
+    if (since or fixes) and (not is_open or "validation_results" in found):
         change = _main_change(scan, found["changes"], since)
         remedy = replies.remedy(scan, since) if since else []
         confirmation = last(found, "confirmation")

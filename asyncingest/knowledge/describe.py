@@ -106,7 +106,7 @@ def _score(knowledge: Knowledge, is_checked: bool, vocabulary: int) -> None:
     knowledge.evidence = [kind for kind, holds in stated if holds]
     if fix and is_checked:
         knowledge.conclusion_status = "verified"
-    elif problem and not fix and not cause:
+    elif problem and not (fix or cause or is_checked):
         knowledge.conclusion_status = "unresolved"
     details = bool(knowledge.changes) + bool(knowledge.validation_commands)
     lessons = bool(knowledge.reusable_lessons) + bool(knowledge.failed_solutions)

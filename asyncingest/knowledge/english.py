@@ -104,7 +104,7 @@ CUES = {
     cues.CHECK: "test{,s}; suite; build; CI; lint{,er}; typecheck",
     cues.FAILED | cues.PROBLEM: """
         {test,tests,check,checks,build,CI} {,still }{fail,fails,failed}
-        {test is,tests are} {,still }failing; ~{1,2,3,4,5,6,7,8,9} {failed,failing}
+        {test is,tests are} {,still }failing; ~{1,2,3,4,5,6,7,8,9} {failed,failing}; fail in
     """,
     cues.CONFIRMED: """
         {that,it,this} worked; {works,working,compiles,builds,loads,starts} now; now works

@@ -40,6 +40,8 @@ _PLACE = re.compile(rb"(?:(?:npm|E|thread '.*?'|\S*[\d:\]]) +){,4}\[?")
 _SOURCE = re.compile(rb"^(?://|#|except|raise|throw|return|def |func |if )|[;,{]$|^error: \S+$")
 _HAN_BYTE = re.compile(rb"[\xe3-\xe9\xef]")
 _HAN_BEFORE = re.compile(rb"[\x80-\xbf] ?$")
+_CLASS_NEXT = re.compile(rb": [\w.]+(?:Error|Exception): ")
+_NAMED = re.compile(rb" '[^' ]+'")  # As in "Cannot find module './cart'".
 _ASCII = re.compile(rb"[ -~]*")
 _PROGRAM = re.compile(rb"[a-z<][\w.<>/@-]*: ")  # As in "ssh: connect to host: Connection refused".
 _BEFORE_COMMAND = re.compile(
@@ -134,7 +136,8 @@ def _error(scan: Scan, cues: int, start: int, end: int, first: int, last: int) -
         return _around_message(data, start, end, first, last) if is_message else (b"", end)
     if _PLACE.fullmatch(data, first, start):
         return data[first:last], last
-    if word.islower() and not is_class and not cues & USER:  # "I made one error: ..."
+    # "I made one error: ...", or a person's word before the message's own label.
+    if word.islower() and not is_class and (not cues & USER or _CLASS_NEXT.match(data, end)):
         return b"", end
     han = _HAN_BYTE.search(data, end, last)
     stop = min(han.start() if han else last, scan.stops.find(b"\n", end))
@@ -146,6 +149,7 @@ def _around_message(data: bytes, start: int, end: int, first: int, last: int) ->
     if data.endswith(b": ", 0, start) and _PROGRAM.match(data, first):
         start = first
     elif not _HAN_BEFORE.search(data, max(start - 4, 0), start):
+        end = _end(_NAMED, data, end, last)
         return data[start:end], end
     end = _end(_ASCII, data, end, last)
     return data[start:end], end

@@ -48,7 +48,7 @@ _FLAWS = _words("""
     same default defaults before assume assumes stale missing behind too still every which leaving
     causing
 """)
-_ZH_EDITS = "[改换換加删刪移调調设設抽拆放替]|去掉|[升降][级級]|关闭|關閉|开启|指定"
+_ZH_EDITS = "[改换換加删刪移设設抽拆放替]|[调調](?!用)|去掉|[升降][级級]|关闭|關閉|开启|指定"
 _SEPARATORS = bytes(c for c in range(256) if not (bytes([c]).isalnum() or c in b"_`/"))
 _WORDS = bytes.maketrans(_SEPARATORS, b" " * len(_SEPARATORS)).lower()
 
@@ -110,8 +110,8 @@ _is_done = _pattern(
     r"(?:now [a-z]+s |(?:gets|has|uses|returns) .* now[.,]))"
 )
 _zh_remedy = _chinese(
-    rf"^(?:(?:我|已经?|只[要需]|建议|到.{{1,8}})?(?:[把将將给給]|用(?!户)).{{1,80}}?|我|已经?)"
-    rf"(?:{_ZH_EDITS})|^[执執]行 ?`|(?:即可|就行|就好|就可以)了?[。！]?$"
+    rf"^(?:(?:我|已经?|只[要需]|建议|到.{{1,8}})?(?:[把将將给給]|用(?!户)).{{1,80}}?|我|已经?"
+    rf"|在.{{1,30}}[里中])(?:{_ZH_EDITS})|^已对|^[执執]行 ?`|(?:即可|就行|就好|就可以)了?[。！]?$"
 )
 
 
@@ -136,7 +136,8 @@ is_probe = _pattern(
 """A step that looks for the fault, and mends nothing."""
 
 is_aside = _pattern(
-    r"^(?:(?:I(?:.ve| have)? )?(?:[Aa]lso\b|[Aa]dded (?:a |some )?(?:temporary|debug) )"
+    r"^(?:(?:I(?:.ve| have)? )?(?:[Aa]lso\b|[Aa]dd(?:ed)? (?:a |some |more )?"
+    r"(?:temporary|debug|logging|logs|tracing)\b)|.*by (?:mistake|accident)"
     r"|.{,50}?(?:[Ff]ixed|[Uu]pdated|[Aa]dded|[Ss]implified)\W+(?:(?:an?|the|some|two|new) )*"
     r"(?i:typos?|lint|formatting|readme|changelog|docs|comments?|(?:regression |unit )?tests?"
     r"|https)\b(?![-_/])|另外|顺便|順便|顺手)"

@@ -27,7 +27,8 @@ _FIXED = """
     began broke broken brought built came chose found gave given gone got gotten kept knew known
     made meant ran said saw seen sent shown taken thought told took understood went written wrote
     dude idiot omfg omg lol stupid screenshot item items locally specified
-    weird strange odd wrong yesterday tomorrow morning night
+    weird strange odd wrong yesterday tomorrow morning night forever throughout uncaught traceback
+    monday tuesday wednesday thursday friday saturday sunday six seven eight nine ten
     functionality core lib repo repository codebase logic
     const def func self str int var bool void elif src
 """

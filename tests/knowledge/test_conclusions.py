@@ -68,6 +68,8 @@ def test_the_cause_may_come_some_turns_before_the_fix():
         ("The app crashes on launch.", "The log is not attached. Run `adb logcat` and paste it."),
         ("The app crashes on launch.", "It may be the new permission model. Set the target to 33."),
         ("Is it tidy?", "Yes, the changelog is in order.", "+ a line\n" * 40 + "Fixed the cache."),
+        ("The app is slow.", "The database is not the bottleneck. Add tracing to the handlers."),
+        ("The hook crashes.", "I couldn't reproduce it. It is not empty. I changed the timeout."),
         ("这个函数不错，再补几个测试", "现在没有覆盖空列表的情况。我加了三个用例。"),
         ("GIL 对多线程有影响吗", "CPU 密集的任务不能并行。用多进程代替即可。"),
     ],
@@ -89,6 +91,12 @@ def test_a_cause_that_the_user_refutes_is_dropped():
     assert found.final_solution == "Add the size annotation."
 
 
+def test_passing_locally_is_no_check_and_a_passing_check_leaves_nothing_unresolved():
+    assert fields("The tests pass locally but fail in CI.").evidence == ["problem"]
+    found = fields("Write the importer.", "Two tests failed.", "", "All 31 tests pass.")
+    assert found.conclusion_status == "unverified_inference"
+
+
 def test_chinese_titles_name_what_follows_them():
     found = fields(
         "回调验签一直失败",
@@ -107,6 +115,8 @@ def test_chinese_titles_name_what_follows_them():
         ("see\nssh: connect to port 22: Connection refused", None),
         ("see\nError response from daemon: port is already allocated", None),
         ("see\npsycopg2.errors.UniqueViolation: duplicate key value", None),
+        ("I get another error: TypeError: x is null", "TypeError: x is null"),
+        ("It says Cannot find module './Cart' on CI.", "Cannot find module './Cart'"),
         ("安装时报 ERESOLVE unable to resolve tree，怎么办", "ERESOLVE unable to resolve tree"),
     ],
 )
