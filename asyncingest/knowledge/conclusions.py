@@ -19,8 +19,10 @@ START = itemgetter(1)
 
 _OWN_WORDS = 1200  # Bytes. What comes later in a request is mostly pasted.
 _AT_ONCE = 300  # Bytes: what a person types before anything else.
+_FEWEST = 12  # Bytes.
 _CAUSES = ("titled cause", "root", "cause", "reason")
 _CLAIMS = (*_CAUSES, "fix")
+_SIGNS = (*_CLAIMS, "state", "setback", "mending", "attempted_solutions")
 _REPORTS = (b"Done", b"Fixed", b"Perfect! Now", b"Great! Now", b"All set")
 
 
@@ -36,7 +38,7 @@ def conclude(scan: Scan, found: Found, knowledge: Knowledge) -> None:
         if not found.keys().isdisjoint(_CLAIMS) and shapes.is_theory(request):
             return
         reported = 0 if shapes.is_task(request) else scan.requests[0][0]
-    if not found and not reported:
+    if not reported and found.keys().isdisjoint(_SIGNS):
         return
     if "confirmation" in found:
         _drop_pasted_claims(scan, found)
@@ -98,9 +100,9 @@ def _last_setback(found: Found) -> int:
 
 
 def _short_request(scan: Scan) -> str:
-    """Return the first request, unless it is too long to be judged by its form."""
+    """Return the first request, unless it is too short or long to be judged by its form."""
     start, end = scan.requests[0] if scan.requests else (0, 0)
-    return scan.data[start:end].decode().strip() if end - start < _AT_ONCE else ""
+    return scan.data[start:end].decode().strip() if _FEWEST < end - start < _AT_ONCE else ""
 
 
 def _is_report(scan: Scan, sentence: Span) -> bool:
@@ -127,10 +129,7 @@ def _solutions(scan: Scan, found: Found, since: int) -> Iterator[tuple[list[Span
         since = found["mending"][0][1]
     # The user's "that fixed it" names no fix; the assistant's words for it are better.
     yield [one for one in fixes if not one[0] & cue.USER], True
-    # After "I could not reproduce it", a change or a piece of advice is only a try.
-    doubts = (one for one in found.get("unresolved_questions", ()) if one[0] & cue.OPEN)
-    is_open = any(one[1] >= scan.data.rfind(REPLY) for one in doubts)
-    if (since or fixes) and (not is_open or "validation_results" in found):
+    if (since or fixes) and not _is_left_open(scan, found):
         change = _main_change(scan, found["changes"], since)
         remedy = replies.remedy(scan, since) if since else []
         confirmation = last(found, "confirmation")
@@ -141,6 +140,16 @@ def _solutions(scan: Scan, found: Found, since: int) -> Iterator[tuple[list[Span
         yield remedy, is_confirmed
         yield _confirmed_advice(scan, found, since, confirmation), True
         yield fixes, True
+
+
+def _is_left_open(scan: Scan, found: Found) -> bool:
+    """After "I could not reproduce it", an unchecked change or piece of advice is only a try."""
+    if "unresolved_questions" not in found or "validation_results" in found:
+        return False
+    turn = scan.data.rfind(REPLY)
+    return any(
+        cues & cue.OPEN and start >= turn for cues, start, _ in found["unresolved_questions"]
+    )
 
 
 def _without_asides(scan: Scan, sentences: list[Span]) -> Iterator[Span]:

@@ -10,7 +10,7 @@ from asyncingest.knowledge.scan import Scan, Span
 
 REPLY = b"\n[assistant] "
 
-_OPENING = 6  # Sentences. A reply that explains and remedies does so before its details.
+_OPENING = 5  # Sentences. A reply that explains and remedies does so before its details.
 _TURNS = 4  # How far an explanation may come before its remedy.
 _SENTENCE = re.compile(rb"(?:#.*\n|\s|[-*] |\d\.\n)*+(.+\n)")
 

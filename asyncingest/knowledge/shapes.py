@@ -26,7 +26,7 @@ _TASKS = _words("""
     add change check clean commit continue convert copy count create delete describe do document
     draft explain find generate give implement list look make move open plan print put read refactor
     remove rename replace reply review rewrite run say set show summarise summarize tell translate
-    try update use using write
+    try update use using write analyse analyze answer ask investigate patch
 """)
 _NO_REPORTS = _TASKS | _words("""
     ok okay alright yes yeah no now well actually wait hm hmm great nice good thanks hi hello how
@@ -37,7 +37,7 @@ _NO_VERBS = _words("""
     after since when whenever on in under with for but and so hey why getting seeing sometimes fix
     debug suddenly today
 """)
-_WISHES = _words("should want wants need needs please let lets")
+_WISHES = _words("should must want wants need needs please let lets")
 _TALK = _words("""
     let i we now next first done fixed here all if please try sorry thanks perfect great good sure
     check checking looking reading to note summary yes ok okay
