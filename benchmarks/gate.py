@@ -25,6 +25,7 @@ HARD_INPUTS = {
         random.Random(0).randbytes(size * 3 // 4)
     ).decode(),
     "`password=` repeated": lambda size: "password=" * (size // 9),
+    "`key\\|` repeated": lambda size: "key|" * (size // 4),
     "unclosed tags": lambda size: "<system-reminder>\n" * (size // 18),
 }
 

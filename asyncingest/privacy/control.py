@@ -8,10 +8,12 @@ from collections.abc import Mapping
 
 from asyncingest.blocks import remove_blocks
 from asyncingest.privacy.rule import regex
+from asyncingest.privacy.vocabulary import WATCHING
 
 JUDGED_LENGTH = 768
 # Removing a block can uncover another. Nobody types so many, and going on would be quadratic.
 _MOST_LAYERS = 32
+_LONGEST_REMARK = 200
 INJECTED = "injected_context"
 
 INJECTED_TAGS = (
@@ -49,9 +51,6 @@ _PASSAGES = (
 )
 
 _END = r"[\s.!…。]*$"
-# A watchdog's remark is one short clause. One that goes on to reason is an answer.
-_CLAUSE = r"(?:[^\n.,;:!?，。；`]|\.\w){0,60}"
-_REMARK = rf"{_CLAUSE}(?:[.,;] (?i:(?:but )?(?:no|nothing)|still|I'll wait)\b[^\n.,]*)?{_END}"
 _QUIET = (
     r"(?i:no|nothing|on track|all good|still|the agent|agent|the work|everything|waiting|looks)\b"
 )
@@ -59,21 +58,26 @@ _QUIET = (
 # By class: how a message of either role opens.
 OPENINGS = {
     "recording_marker": (
-        r"_thinking(?::_|_:)",
+        r"_[Tt]hinking(?::_|_:)|\*thinking(?::\*|\*:)",
         r"\[(?:user|assistant)\](?: +[^\s=]+(?: [^=\n]|\r?\n|$)|$)",
         r"\*\*(?:agent|user|assistant)(?:\*\*:|:\*\*)",
-        r"¶(?:user|think|ai|call):",
-        r"[Cc]omplete (?:the )?assignment[^\n:]{0,40}thoroughly[:.]",
+        r"¶[a-z]+:",
+        r"[Cc]omplete (?:(?:the|this|your) )?(?:following )?assignment[^\n:]{0,40}thoroughly[:.]",
+        r"(?:Resume|Continue) [a-z ]+\. Archived transcript scopes:",
         r"#{1,6} Session update *(?:\r?\n|$|[\[(:—–])",
         r"\[(?:irc|IRC|skill-prompt)\]",
     ),
-    "tool_envelope": (r"call:[\w.-]+:[\w.-]+ ?\{", r"→ [\w.-]+\("),
+    "tool_envelope": (
+        r"call:[\w.-]+:[\w.-]+ ?\{",
+        r"→ [\w.-]+\(",
+        r"-> \w+\(.*\) => (?:ok|error) ·",
+    ),
     "runtime_envelope": (
         r"Parent IRC message",
         r"Current interruptible (?:wait|operation)\b",
-        r"\[(?:budget notice|async-result|Wait interrupted by message)\]",
+        r"\[(?:[Bb]udget notice|async-result|Wait interrupted by message)(?:[ :][^\]\n]*)?\]",
         r"<irc from=",
-        rf"\((?i:no response|no content)\){_END}",
+        rf"\((?i:no response|no content)\.?\){_END}",
     ),
     INJECTED: (
         r"This session is being continued from a previous",
@@ -87,36 +91,40 @@ OPENINGS = {
 }
 
 # A person who writes "No action needed." is steering the agent, so these are the assistant's only.
-ASSISTANT_OPENINGS = {
-    "watchdog": (
-        rf"[(\[*_]*(?:Staying s|Remaining s|S)ilent[)\]*_]*(?:{_END}|(?: ?[—–.:;,(]| -) ?{_QUIET})",
-        rf"Silent ?[—–]{_REMARK}",
-        r"Still (?:\w+ ){0,3}(?:context[ -]gathering|gathering context)",
-        r"The agent is (?:still |just |now )?mid-turn",
-        rf"The agent is (?:still |just |now )?(?:scoping|reading|reviewing|gathering){_REMARK}",
-        rf"Review is progressing{_REMARK}",
-        r"Nothing to critique",
-        rf"No (?:further )?action (?:is )?(?:needed|required)"
-        r"(?: yet| here| so far| from me|(?: right| for)? now| at this (?:point|time|stage))?"
-        rf"(?:{_END}|(?: ?[—–.;,]| -) ?{_QUIET}{_REMARK})",
-        rf"(?:Still w|W)aiting for{_REMARK}",
-        rf"I(?:['’]ll| will) wait\b{_REMARK}",
-    ),
+WATCHDOG_OPENINGS = (
+    rf"[(\[*_]*(?:Staying s|Remaining s|S)ilent[)\]*_]*(?:{_END}|(?: ?[—–.:;,(]| -) ?{_QUIET})",
+    r"Still (?:\w+ ){0,3}(?:context[ -]gathering|gathering context)",
+    r"The agent is (?:still |just |now )?mid-turn",
+    r"Nothing to critique",
+)
+
+# These also open real answers. A watchdog's remark goes on to say next to nothing of the work: each
+# opening has the number of words beyond `WATCHING` that may follow it. One in a further clause
+# counts twice.
+REMARKS = {
+    r"Silent ?[—–]|(?:The r|R)eview is progressing": 3,
+    r"The agent is (?:still |just |now )?(?:scoping|reading|reviewing|gathering|exploring)": 3,
+    r"(?:Still w|W)aiting for|I(?:['’]ll| will) (?:keep |continue to )?wait": 3,
+    r"No (?:further )?action (?:is )?(?:needed|required)\W+(?i:the agent|agent|still|waiting)": 3,
+    r"(?:The a|A)gent (?:is|has)[a-z'’ ]* (?:still|yet)|(?:Still w|W)aiting on": 1,
+    r"(?:The a|A)gent (?:is|has)|(?:The w|W)ork is progressing|Still (?:early|[a-z]+ing)": 0,
+    r"Nothing (?:to|worth|new|actionable)": 0,
+    r"No (?:further |new )?(?:action|intervention|concern|feedback|critique|advice)": 0,
+    r"No (?:issue|comment|problem)s? (?:yet|so far|to )": 0,
+    r"(?:Let me|I['’]ll|I will) (?:wait|hold off|stay|keep)|Continuing to|Standing by|Too early": 0,
 }
 
 # By class: what gives a message away anywhere in its first `JUDGED_LENGTH` characters.
 MARKERS = {
-    "recording_marker": (r"(?m:^)Archived transcript scopes:",),
-    "narration": (r"\[in progress ?[—–-]+ ?more steps follow\](?m:\s*$)",),
-    "tool_envelope": (r"(?m:^) *→ [\w.-]+\([^\n]*\) ⇒",),
-    "nested_envelope": (
-        r"(?m:^)(?:¶(?:user|think|ai|call):|(?:\*\*\w+\*\*: )?_thinking(?::_|_:))",
-    ),
+    "recording_marker": (r"\nArchived transcript scopes:",),
+    "narration": (r"\[[Ii]n progress ?[—–-]+ ?more steps follow\](?m:\s*$)",),
+    "tool_envelope": (r"\n *→ [\w.-]+\([^\n]*\) ⇒",),
+    "nested_envelope": (r"\n(?:¶(?:user|think|ai|call):|(?:\*\*\w+\*\*: )?_thinking(?::_|_:))",),
 }
 
 ASSISTANT_MARKERS = {
     "transcript_analysis": (
-        r"[Tt]ranscript(?:'s|’s)? [`\"]?(?:_thinking|¶think)",
+        r"ranscript(?:'s|’s|,)? (?:[a-z]+ )?[`\"]?(?:_thinking|¶think)",
         r"_thinking:_[`\"]? (?:\w+ ){0,4}(?:transcript|digest)",
     ),
 }
@@ -127,15 +135,18 @@ _REASONING = r"""(?x)\b(?:
   | takes? | fails? | fixes | avoids | requires | is\ (?:unnecessary|enough|what|why|the)
 )\b"""
 
+# A tag that is the subject of a sentence is being talked about.
+_SUBJECT = r"\[[\w -]++\] (?:is (?:the|an?)|section|tag|prefix|appears|shows up|means) [^\n¶→]*+\Z"
+
 
 def trigger(message_start: str) -> str:
     """Return an RE2 pattern that is found in every message which `judge` would not keep whole."""
     # Counted repeats multiply the scanner's states, and a trigger may match too much.
-    openings = re.sub(r"\{0,\d+\}", "*", _either(OPENINGS | ASSISTANT_OPENINGS))
+    openings = re.sub(r"\{0,\d+\}", "*", "|".join([_either(OPENINGS), _WATCHDOG, *REMARKS]))
     openings = openings.replace("$", "(?m:$)")
     passages = "|".join(re.escape(start) for start, _, _ in _PASSAGES)
     tags = "|".join(INJECTED_TAGS)
-    markers = f"{_either(MARKERS)}|{_either(ASSISTANT_MARKERS)}".replace("(?m:^)", r"\n")
+    markers = f"{_either(MARKERS)}|{_either(ASSISTANT_MARKERS)}"
     return rf"{message_start}(?:{openings})|{markers}|\n(?:{passages})|<(?:{tags}|command-args)"
 
 
@@ -144,15 +155,49 @@ def judge(role: str, text: str) -> tuple[str, str]:
     words = _typed_words(text) if role == "user" else text
     if not words:
         return "", INJECTED
-    head = words[:JUDGED_LENGTH]
-    found = regex(_OPENING).match(head) or regex(_MARKER).search(head)
-    if not found and role == "assistant":
-        found = regex(_ASSISTANT_MARKER).search(head)
-        if not found and not regex(_REASONING).search(head):
-            found = regex(_ASSISTANT_OPENING).match(head)
-    if found and words.count("```", 0, found.start()) % 2 == 0:
-        return "", str(found.lastgroup)
+    if kind := _machine_class(role, words[:JUDGED_LENGTH]):
+        return "", kind
     return words, "" if words == text else INJECTED
+
+
+def _machine_class(role: str, head: str) -> str | None:
+    if (opening := regex(_OPENING).match(head)) and not regex(_SUBJECT).match(head):
+        return opening.lastgroup
+    if kind := _marked_as(MARKERS, head):
+        return kind
+    if role != "assistant":
+        return None
+    if kind := _marked_as(ASSISTANT_MARKERS, head):
+        return kind
+    is_remark = regex(_WATCHDOG).match(head) or _is_idle_remark(head)
+    return "watchdog" if is_remark and not regex(_REASONING).search(head) else None
+
+
+def _marked_as(classes: Mapping[str, tuple[str, ...]], head: str) -> str | None:
+    """Return the class of a marker outside code fences. Alone, each is found by a quick skip."""
+    lines = "\n" + head
+    for kind, markers in classes.items():
+        for marker in markers:
+            found = regex(marker).search(lines)
+            if found and lines.count("```", 0, found.start()) % 2 == 0:
+                return kind
+    return None
+
+
+def _is_idle_remark(text: str) -> bool:
+    if len(text) > _LONGEST_REMARK:
+        return False
+    allowances = [most for opening, most in REMARKS.items() if regex(opening).match(text)]
+    if not allowances:
+        return False
+    first, *later = regex(r"[,;:]|\. ").split(text.lower().replace("’", "'"), maxsplit=1)
+    return _news(first) + 2 * sum(map(_news, later)) <= max(allowances)
+
+
+def _news(clause: str) -> int:
+    """Count the words, or Chinese characters, that a watchdog has no need of."""
+    said = regex(r"[\w/-]++(?>[.'][\w/-]++)*+|[^\x00-\u2e7f]").findall(clause)
+    return sum(word not in WATCHING for word in said)
 
 
 def _typed_words(text: str) -> str:
@@ -187,9 +232,5 @@ def _either(classes: Mapping[str, tuple[str, ...]]) -> str:
     return "|".join(pattern for patterns in classes.values() for pattern in patterns)
 
 
-def _by_class(classes: Mapping[str, tuple[str, ...]]) -> str:
-    return "|".join(f"(?P<{name}>{'|'.join(patterns)})" for name, patterns in classes.items())
-
-
-_OPENING, _ASSISTANT_OPENING = _by_class(OPENINGS), _by_class(ASSISTANT_OPENINGS)
-_MARKER, _ASSISTANT_MARKER = _by_class(MARKERS), _by_class(ASSISTANT_MARKERS)
+_OPENING = "|".join(f"(?P<{name}>{'|'.join(patterns)})" for name, patterns in OPENINGS.items())
+_WATCHDOG = "|".join(WATCHDOG_OPENINGS)

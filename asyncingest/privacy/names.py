@@ -18,7 +18,7 @@ class Kind(NamedTuple):
 FOREIGN_PASSWORD_WORDS = "密码|密碼|口令|パスワード|비밀번호|пароль|Пароль"
 PASSWORD_WORDS = f"pass(?:wor[dt]|wd|phrase|code)|{FOREIGN_PASSWORD_WORDS}"
 OTHER_WORDS = (
-    "密钥|秘钥|密鑰|金鑰|私钥|令牌|凭证|凭据|授权码|助记词|トークン|シークレット|キー|토큰"
+    "密钥|秘钥|密鑰|金鑰|私钥|令牌|凭证|凭据|授权码|鉴权码|助记词|トークン|シークレット|キー|토큰"
 )
 # Every name that `kind_of` knows holds one of these. The short ones must end a word.
 STEMS = words("""
@@ -45,10 +45,13 @@ _SECRET_KEYS = """(?x)
      |webhook|activation|product|recovery|unseal|functions)keys?
 """
 # Keys and tokens that are no credentials.
-_HARMLESS = words("""
-    bos cache cancel cancellation cls column continuation data dedup design eos foreign group hash
-    hot idempotency identity index item lock lookup map mask max next object pad page partition
-    project pub public query routing row sep shard sort source storage stop episode unique unk
+_NEVER_SECRET = words("""
+    cache column continuation dedup episode foreign group idempotency index item lock lookup object
+    page partition pub public routing row shard sort source unique
+""")
+_HARMLESS = _NEVER_SECRET | words("""
+    bos cancel cancellation cls data design eos hash hot identity map mask max next pad project
+    query sep storage stop unk
 """)
 # What may follow the telling word: `password_confirmation`, `SECRET_KEY_BASE`, `token_prod`.
 _QUALIFIERS = words("""
@@ -62,6 +65,17 @@ _ABOUT = words("""
     method mode name path pattern policy prefix provider ref regex saved scope size source status
     stdin time timeout ttl type uri url usage used user username var version
 """)
+
+
+def is_harmless(before: str) -> bool:
+    """Tell whether the text *before* "key" or "token" makes it no credential, as "cache " does."""
+    word = regex(r"(?<![a-z])([A-Za-z][a-z]++)[ _-]?\Z").search(before[-16:])
+    return bool(word and word[1].lower() in _NEVER_SECRET)
+
+
+def is_about(name: str) -> bool:
+    """Tell a field that describes a credential, such as `owner_id`, from one that may hold it."""
+    return not _ABOUT.isdisjoint(parts(name)[-1:])
 
 
 @functools.lru_cache(maxsize=512)

@@ -23,8 +23,8 @@ _STAND_IN = r"""(?sx)
 _TECHNICAL = r"""(?xi)
     (?:sha|md|aes|rsa|des|utf|base|argon|pbkdf|hs|rs|es|ps|ed|oauth|tls|ssl|http|ipv|u?int|float
      |pkcs|rfc|iso|cve|scram|hmac|ntlm|wpa|win|fido|log|python|py|node|java|php|gpt|pg|postgres
-     |macos|ios|android|iterm|chrome|office|django|vue|mysql|ubuntu|debian|centos|arm|amd|bip
-     |sqlite|ora|chacha|secp|curve|er)
+     |macos|ios|android|iterm|chrome|firefox|safari|office|django|vue|mysql|ubuntu|debian|centos
+     |arm|amd|bip|sqlite|ora|chacha|secp|curve|er)
     (?:-?(?:sha|md|aes|gcm|cbc|oaep))?[-_#v]?(?!123)\d{1,5}(?:[-_.a-z]\w{0,12}){0,3}
   | [iklvux][-_]?(?!123)\d{1,5}(?:[a-z]|(?:alpha|beta|rc)\d?)?(?:[-_.]\w{0,12}){0,3}
   | \d++(?>[-.:/,+TZx]\d++)*+(?:-[a-z]{1,10}|%|\+)? | (?:\d{1,2}|\d++[-.:/,Tx][\d.:-]++)[a-z]{1,10}
@@ -33,6 +33,15 @@ _TECHNICAL = r"""(?xi)
   | .{0,100}[(\[{<=].* | (?>[A-Za-z_]++\d?\.)++[A-Za-z_]++\d? | (?-i:[A-Z]{2,10})-\d++
   | (?>[a-z_]{2,}+\.){3,}+\w++
   | [\w.+-]++@[\w-]++(?>\.\w++)++ | [a-z]++(?>[-_/][a-z]++\d?)++(?:-\d)?
+"""
+
+# How people and their password managers make up a secret.
+_CHOSEN = r"""(?x)
+    (?=.*\d) [\w.-]++ (?:[!@\#$%^&*]++[\w.-]*+){1,4}            # Otter#42, p@ssw0rd
+  | [A-Z][a-z]{3,}+ [_.]? \d{3,}+                               # Otter2024
+  | (?=.*[a-z]) (?=.*[A-Z]) (?![\w-]*[A-Za-z][a-z]{3}) [\w-]*\d-?[A-Za-z][\w-]*+ # Xk7-mQ2-vB9
+  | (?![0-9a-f]++\Z) [A-Za-z]*+ (?>\d[A-Za-z]{2,}+){2,}+ [\w-]*+                 # 1qaz2wsx
+  | [A-Za-z]\d[A-Za-z]{2,}+\d[A-Za-z][\w-]*+                    # s3cr3t
 """
 
 # No sign to speak of; or a variable, a template, a call, an escape or markup.
@@ -90,6 +99,15 @@ def looks_like_password(value: str) -> bool:
         and not regex(_TECHNICAL).fullmatch(value)
     )
     return bool(mixed or looks_random(value, shortest=10)) and not is_stand_in(value)
+
+
+def looks_chosen(value: str) -> bool:
+    """Tell a password that needs little context: no name, term or version is written this way."""
+    return bool(regex(_CHOSEN).fullmatch(value)) and looks_like_password(value)
+
+
+def is_pronounceable(word: str) -> bool:
+    return _common_pairs(word) * 2 >= len(word) - 1
 
 
 def is_identifier(value: str) -> bool:

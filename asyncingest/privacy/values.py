@@ -1,5 +1,6 @@
 """Read the value that follows a credential's name, and decide whether it is the credential."""
 
+import re
 from enum import Enum, auto
 
 from asyncingest.privacy.names import Kind
@@ -9,6 +10,7 @@ from asyncingest.privacy.shapes import (
     is_identifier,
     is_ordinary,
     is_stand_in,
+    looks_chosen,
     looks_generated,
     looks_like_key,
     looks_like_password,
@@ -30,8 +32,11 @@ class Setting(Enum):
     """Merely close to the name: anything."""
 
 
-_OPENING_QUOTE = r"""(?:[bruf@N]|\$(?='))?(\"{3}|'{3}|\\{0,7}["']|`|[“‘「『«])"""
-_CLOSING_QUOTES = dict(zip("“‘「『«", "”’」』»", strict=True))
+_OPENING_QUOTE = r"""(?x)
+    (?:[bruf@NL]|r\#|\$(?=')|(?:%[qQ]|qq?)(?=[({]))?
+    (\"{3} | '{3} | \\{0,7}["'] | ` | [“‘「『«【] | (?<=[qQ])[({])
+"""
+_CLOSING_QUOTES = dict(zip("“‘「『«【({", "”’」』»】)}", strict=True))
 _SHORTEST_SALT = 32
 _LONGEST_QUOTED = 4096
 _LONGEST_BARE = 600  # Each name in a long word reads this far. `random_token` takes any rest.
@@ -39,19 +44,20 @@ _INNER = narrow(QUOTES + "\\<&;,|")
 # A value ends at a space, a closing quote or tag, an escaped line break, or the next field.
 _BARE = rf"""(?x)\$\{{[^{{}}\n]{{1,200}}\}} | (?>
     {_INNER}++ | ["'](?=[A-Za-z0-9]) | \\(?![nrt"'\s]|\\++[nr"']|\Z) | <(?![/A-Z]|br)
-  | [&;,|](?![\w.\ -]{{1,40}}=|\w{{1,40}}:|[\s"'&|{{]|\\++["'])
+  | [&;,|](?![\w.\ -]{{1,40}}=|\w{{1,40}}[:|]|[\s"'&|{{]|\\++["'])
 )++"""
 _JUMBLE = rf"""(\\*+["'`])?({UNQUOTED}{{8,200}}+)(?(1)["'`]|(?!["'`]\w))"""
 _CLAUSE_END = rf"\s*+\Z|[.,;)\r\n]|{WIDE}| (?:and|but|for|on|if|now)\b| ++[|│]"
-_SCHEME = r"(?i:bearer|basic|token|api-?key|bot|negotiate|ntlm|ssws|splunk|key|jwt|oauth)[ +]++"
+_SCHEME = (
+    r"(?i:bearer|basic|(?:[a-z]{2,9}-)?(?:token|key)|apikey|bot|negotiate|ntlm|ssws|splunk|jwt"
+    r"|oauth|dpop)[ +]++"
+)
 _EXPRESSION = r"""(?x)
     [&*!@(]*[A-Za-z_$][A-Za-z_$]*+\d{0,3}[A-Za-z_]*+
     (?: (?>(?:[?!]?\.|::|->)[A-Za-z_$]\w*+)++ (?:!?[(\[<].*|[!?])?
       | !?[(\[<] (?:[^\d].*|\d{1,3}\W.*)? )
   | [\w.]++\((?:[a-z_)].*)? | [\[{(|>=].* | /[^/]*+/[a-z]?
 """
-# How people make up a secret: a word, then digits with a sign, or many digits.
-_CHOSEN = r"[A-Za-z]{3,}+(?:[!@#$%^&*]\d++|\d++[!@#$%^&*])\S{0,4}|[A-Z][a-z]{3,}+\d{3,}+"
 _CODE_NAME = (
     r"[a-z]++(?>_[a-z]++)++(?<!secret)(?<!value)|[\w.]*?(?:[a-z\d]Key|[a-z]Token)(?>[A-Z][a-z]*+)*+"
 )
@@ -121,7 +127,7 @@ def _quoted(text: str, position: int) -> tuple[int, int] | None:
     ):
         return start, start  # It closes a string, as in `input("Password: ")`.
     escaped = quote.count("\\") * 2 + 1
-    closer = quote.replace("\\", r"\\")
+    closer = re.escape(quote)
     inner = r"[\s\S]" if quote in ('"""', "'''") else r"[^\n]"
     body = rf"((?>\\{{{escaped}}}[\\\"']|''(?=\w)|{inner})*?){closer}(?!'\w)"
     if closed := regex(body).match(text, start, start + _LONGEST_QUOTED):
@@ -169,13 +175,9 @@ def _looks_the_part(value: str, kind: Kind) -> bool:
 
 def _is_chosen(value: str, kind: Kind, setting: Setting) -> bool:
     """Tell a secret that a person made up, where a generated one is more usual."""
-    if setting is Setting.LITERAL:
-        shape = rf"{_CHOSEN}|[a-z]{{4,}}+\d{{2,}}+"
-    elif kind.sure or setting is Setting.FIELD:
-        shape = _CHOSEN
-    else:
-        return False
-    return bool(regex(shape).fullmatch(value)) and looks_like_password(value)
+    if setting is Setting.LITERAL and regex(r"[a-z]{4,}+\d{2,}+").fullmatch(value):
+        return looks_like_password(value)
+    return (kind.sure or setting in (Setting.LITERAL, Setting.FIELD)) and looks_chosen(value)
 
 
 def _is_quoted_secret(value: str, kind: Kind, setting: Setting, *, in_code: bool) -> bool:

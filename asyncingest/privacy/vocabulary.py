@@ -32,10 +32,10 @@ PROSE = words("""
     good got hard held hidden include incorrect inject insecure inside internal invalid keep kept
     keychain known last leak leave left length less like limit live lives load local log login look
     looks lost make manager mandatory mask matches max maximum min minimum mismatch miss more need
-    needs nothing ok okay old omit one opaque other part pass passes paste path placeholder plain
-    plaintext policy present private provide public put random read ready really redacted refresh
-    reject remove replace require reset revoke right rotate run safe salt save scrypt secure see
-    seems send sent share short shown simple skip somewhere specified stale stays store strong
+    needs nothing ok okay old omit one opaque origin other part pass passes paste path placeholder
+    plain plaintext policy present private provide public put random read ready really redacted
+    refresh reject remove replace require reset revoke right rotate run safe salt save scrypt secure
+    see seems send sent share short shown simple skip somewhere specified stale stays store strong
     success supplied take tbd temporary time todo unchanged unique unset unused update use user
     username uses valid validate vault verify weak works write written wrong
 """)
@@ -49,6 +49,22 @@ CREDENTIAL = words("""
 STATES = words("denied disabled enabled expired failed missing required revoked")
 
 ORDINARY = GRAMMAR | CODE | PROSE | STATES
+
+# All that one agent needs in order to say that it is watching another and has no comment.
+WATCHING = GRAMMAR | words("""
+    action actionable activity add advice agent agent's any anything appears back base changes check
+    code codebase comment comments complete concern concerns context context-gathering continue
+    continues continuing critique currently diff done early edit edited editing edits everything
+    expected exploration exploring far feedback files fine finish finished finishes flag flagging
+    further gathering getting good hasn't hold i'll information initial intervention investigating
+    issue issues judge keep let look looking looks made make makes making mid-task mid-turn moment
+    monitor monitoring more needed new next normally nothing observe observing offer oriented output
+    phase plan planning point problems proceed proceeding progress progressing quiet raise raising
+    reading repo report repository required result results review reviewing right running say
+    scoping see silent stage standing start started stay steady step steps substantive task tests
+    time tool track turn update updates wait waiting watch watching well work working worth written
+    wrong
+""")
 
 # For each letter, those that often follow it in English words and in identifiers.
 _FOLLOWERS = """

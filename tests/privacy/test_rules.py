@@ -63,6 +63,12 @@ def test_each_kind_of_value_gets_its_own_placeholder_and_is_counted_by_rule():
     assert tally.redactions == {"named_secret": 3, "github_token": 1, "path": 1}
 
 
+def test_a_crowd_of_names_is_replaced_unread_but_a_list_or_data_stays():
+    assert GATE.redact("key|" * 500 + "\nnext") == "key<REDACTED_TOKEN>\nnext"
+    for text in ("password|secret|token|api_key|" * 8, '{"key":1},' * 500):
+        assert GATE.redact(text) == text
+
+
 def test_lone_surrogates_and_nul_do_not_shift_a_redaction():
     assert GATE.redact("\ud83d é\n\0\n🙂 password=hunter2 x") == (
         "\ud83d é\n\0\n🙂 password=<REDACTED_PASSWORD> x"

@@ -83,10 +83,11 @@ _PRIVATE_NAME = (
 )
 # `.local` and `.internal` also end the names of files, attributes and packages.
 _NOT_HOSTS = words("""
-    android androidx app args bashrc cfg com compose conf config ctx docker-compose dockerfile env
-    envrc ext fail2ban gitconfig io jail java javax jdk kotlin makefile module net options opts org
-    package params props rc res scala scope self settings state sun this threading vimrc zshrc
-    storage browser chrome window obj node spec specifier data item result opt flags type
+    android androidx app args bashrc browser cfg chrome com compose conf config ctx data datetime
+    docker-compose dockerfile env envrc ext fail2ban flags gitconfig io item jail java javax jdk
+    kotlin makefile module net node obj opt options opts org package params props rc res result
+    scala scope self settings spec specifier state storage sun this thread threading type vimrc
+    window zshrc
 """) - {"app"}
 
 
@@ -140,7 +141,7 @@ RULES = (
     ),
     Rule(
         "localhost",
-        WORD + "(?:localhost|Localhost|LOCALHOST)",
+        WORD + "(?:localhost|Localhost|LOCALHOST)(?:[^A-Z\n]|(?m:$))",
         _localhosts,
         ("open http://«localhost»:5173", "isLocalhost()"),
     ),

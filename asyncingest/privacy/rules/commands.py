@@ -64,7 +64,7 @@ _COMMANDS = (
     ("lftp", f"-u {_USER},", "lftp -u deploy,«{p}» example.com"),
     (
         "htpasswd",
-        r"-\w*b\w* (?>-\w++ )*+(?:\S*[./]\S* )?\S++ ",
+        r"-\w*b\w* (?>-\w++ )*+(?:\S++ (?=\S++ [^\s|>;&]))?\S++ ",
         "htpasswd -bc .htpasswd admin «{p}»",
     ),
     ("rabbitmqctl", r"(?:add_user|change_password) \S++ ", "rabbitmqctl add_user app «{p}»"),
@@ -199,6 +199,16 @@ RULES = (
             _is_value,
         ),
         ("echo '«{p}»' | sudo -S make install", "echo $TOKEN | docker login --password-stdin"),
+        whole_line=True,
+    ),
+    Rule(
+        "command_password",
+        r"\| ?base64",
+        _after(
+            r"""(?:echo|printf) (?:-\w++ )?["']?[\w.@-]++:(?=\S{1,200} ?\| ?base64)""",
+            Setting.NEARBY,
+        ),
+        ("echo -n 'ci:«{p}»' | base64", "echo $USER:$PASS | base64"),
         whole_line=True,
     ),
     Rule(

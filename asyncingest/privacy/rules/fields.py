@@ -1,6 +1,7 @@
 """Secrets that the name before them gives away: in settings, code, headers, flags and prose."""
 
 import re
+from collections import deque
 from collections.abc import Iterator
 from itertools import groupby
 from string import ascii_letters, digits
@@ -13,9 +14,11 @@ from asyncingest.privacy.names import (
     SHORT_STEMS,
     STEMS,
     Kind,
+    is_about,
+    is_harmless,
     kind_of,
 )
-from asyncingest.privacy.placeholders import PASSWORD
+from asyncingest.privacy.placeholders import PASSWORD, TOKEN
 from asyncingest.privacy.rule import WORD, Rule, Span, preceded, regex
 from asyncingest.privacy.shapes import (
     UUID,
@@ -45,6 +48,10 @@ _NAME = rf"""(?x)
     [\w-]{{2,}}+(?:ña)?
   | {PASSWORD_WORDS}|{OTHER_WORDS}
 """
+# So many names without a value, so close together, are no text that anyone wrote. Each is slow to
+# judge, so the rest of their line goes unread and is replaced.
+_CROWD, _CROWD_LENGTH = 64, 768
+_MOST_MEMBERS = 24
 _NAME_CHARACTERS = ascii_letters + digits + "_-"
 _CLOSE = r"""[\\"'`*\]】」]{0,9}+(?:[ ]?[(（][^()（）\n]{1,30}[)）]\**+(?=[ ]?[:：]))?"""
 _LINE_BREAK = r"[ \t]*+(?:\r?\n|\\n)[ \t]*+"
@@ -53,12 +60,18 @@ _CJK_LINK = r" ?[^\x00-\u303f\uff00-\uffef]{0,8}?(?:是|为|為|成|就用|用|�
 
 _WRAPPER = r"(?:new )?[\w.:\[\]]{0,30}(?i:str|string|secret|byte|from|some|of)\("
 _VALUE_KEY = r'\\?"?(?i:(?:parameter)?value|content|default)\\?"? *+[:=] *+'
+_ATTRIBUTES = r"""(?: \w{1,20}="[^"\n]{0,40}"){0,3}?"""
+_PAIR_LENGTH = 160
+_REVERSED_PAIR = (
+    r'(?:[{-] ?|<\w++ )"?value"? ?[:=] ?([^\s,]++),?\s++"?(?:name|key)"? ?[:=] ?"?[\w.:]{0,40}\Z'
+)
 _ELEMENT = (
     r"""(?:"[^<>\n]{0,80}>\s{0,40}<value>|"""
     r"""</key>\s{0,40}<string>|</name>\s{0,40}<value>|(?: [^<>\n]{1,80}|["'])?>\s{0,40})"""
     r"(?:<!\[CDATA\[)?(?=[^<\n]{1,2000}+\s{0,40}</)"
 )
 _LONE_WORD = r"(?:```\w*+\s++|- )?(?=\S{1,400}+(?<!:)[ \t]*+(?:\r?\n|\Z))"
+_REST_OF_HEADING = r"(?:(?: is)? ?[:：=]?|(?:(?: [\w']++){1,5}|[^\x00-\x7f]{1,8})[:：])"
 _ASSIGNMENT = (
     r"[ \t]*+(?:=>|:=|<-|\?=|=(?!=)|:(?!:)|[：＝])"
     r"""(?:\*\*(?!\*)|__ )?[ \t\u3000]*+(?:\*\*(?=\w)|\[(?=["']))?"""
@@ -95,17 +108,17 @@ _LINKS = (
     # variable "password" { default = "x" }
     (rf'" \{{[^{{}}]{{0,200}}?\bdefault *+= *+{_QUOTE}', Setting.LITERAL),
     # name="password" value="x"
-    (rf"{_CLOSE},?(?:{_LINE_BREAK}| *+){_VALUE_KEY}", Setting.FIELD),
+    (rf"{_CLOSE},?{_ATTRIBUTES}(?:{_LINE_BREAK}| *+){_VALUE_KEY}", Setting.FIELD),
     # <password>x</password>
     (_ELEMENT, Setting.LITERAL),
     # password = <<EOT, password: |
     (rf"{_CLOSE} ?[:：=]\**+(?: [>|][+-]?| ?\\| ?<<[-~]?\w++){_LINE_BREAK}", Setting.FIELD),
     # password: !!str x
-    (rf"{_CLOSE}: !!\w++ ", Setting.LITERAL),
+    (rf"{_CLOSE}: (?:!!\w++ |![a-z_]++ (?=[\"']))", Setting.LITERAL),
     # credentials = ("admin", "x")
     (rf"""{_CLOSE} ?[:=] ?[(\[]["'][\w.@-]++["'], ?{_QUOTE}""", Setting.NEARBY),
     # A heading, with x alone on a line below.
-    (rf"{_CLOSE}(?: is)? ?[:：=]?\**+(?:{_LINE_BREAK}){{1,2}}{_LONE_WORD}", Setting.NEARBY),
+    (rf"{_CLOSE}{_REST_OF_HEADING}\**+(?:{_LINE_BREAK}){{1,2}}{_LONE_WORD}", Setting.NEARBY),
     # password: x
     (_CLOSE + _ASSIGNMENT, Setting.FIELD),
     # ("password", "x")
@@ -120,22 +133,52 @@ _LINKS = (
     # password "x"
     (r"""[ ]++(?=["'])|[ ]*+(?=[“「])""", Setting.PROSE),
     # password x, 密码x
-    (r"\**+[ ]++\(?|（|(?<![ -~])", Setting.NEARBY),
+    (r"\**+[ ]++(?![A-Za-z_-]{2,30}=[^\s=])\(?|（|(?<![ -~])", Setting.NEARBY),
 )
 
 
 def _named_values(text: str, start: int, end: int) -> Iterator[Span]:
+    idle: deque[int] = deque(maxlen=_CROWD)
     while name := _next_name(text, start, end):
         start = name.end()
         label = name[0][1:] if text[name.start() - 1 : name.start() + 1] == r"\n" else name[0]
-        kind = kind_of(label.removesuffix("ña")[-80:])
-        if kind and (span := _value_of(name, kind)):
-            start = span[1]
+        if not (kind := kind_of(label.removesuffix("ña")[-80:])):
+            continue
+        if span := _value_of(name, kind):
+            start = max(start, span[1])  # A value may come before its name.
             if not _is_session_id(label, text[span[0] : span[1]]):
                 yield span
             while span := _next_item(text, start, kind):
                 start = span[1]
                 yield span
+            continue
+        if label.endswith(("s", "S")):
+            yield from _members(text, start, kind)
+        if not text.startswith(('"', "'", "\\"), start):  # Data, and quick to judge.
+            idle.append(start)
+        if len(idle) == _CROWD and idle[-1] - idle[0] < _CROWD_LENGTH:
+            yield idle[0], end, TOKEN
+            return
+
+
+def _members(text: str, position: int, kind: Kind) -> Iterator[Span]:
+    """Find the values of a mapping whose plural name, such as `secrets`, says what they all are."""
+    opening = regex(r"""["']?(?: ?[:=] ?\{\s{0,40}|:(\r?\n ++))""").match(text, position)
+    if not opening:
+        return
+    divider = r"[^\r\n]{0,400}+(\r?\n ++)" if opening[1] else r"[^,{}\n]{0,400}+,\s{0,40}()"
+    position = opening.end()
+    for _ in range(_MOST_MEMBERS):
+        if not (member := regex(r"""["']?([\w.-]{1,60}+)["']?: ?""").match(text, position)):
+            return
+        if not is_about(member[1]) and (
+            span := secret_at(text, member.end(), kind._replace(sure=False), Setting.FIELD)
+        ):
+            yield span
+        following = regex(divider).match(text, member.end())
+        if not following or following[1] != (opening[1] or ""):
+            return
+        position = following.end()
 
 
 def _next_name(text: str, start: int, end: int) -> re.Match[str] | None:
@@ -170,11 +213,15 @@ def _value_of(name: re.Match[str], kind: Kind) -> Span | None:
             return None  # A file, or a variable that is being read.
         if text[name.start() - 2 : name.start()] == "${":
             return secret_at(text, end + 1 + (text[end + 1] in "-="), kind, Setting.FIELD)
+    if text.startswith(":", end) and text.endswith("://", 0, name.start()):
+        return None  # A URL's user, whose password another rule ends at the host.
     if name[0] == "pass" and preceded(text, name.start(), _BEFORE_OTHER_PASS, reach=8):
         return None
     if text.endswith("[", 0, name.start()) and regex(r"\] = [a-z_]++(?![^\s;])").match(text, end):
         return None  # A variable as an index.
     if name[0][0].isupper() and text.endswith(("type ", "enum "), 0, name.start()):
+        return None
+    if name[0] == "key" and is_harmless(text[max(name.start() - 16, 0) : name.start()]):
         return None
     if name[0] == "token" and preceded(text, name.start(), _PARSED, reach=13):
         kind = kind._replace(sure=False)
@@ -189,7 +236,16 @@ def _value_of(name: re.Match[str], kind: Kind) -> Span | None:
             in_doubt = kind.placeholder != PASSWORD and _is_handed_on(name, link)
             if span := secret_at(text, link.end(), kind, Setting.NEARBY if in_doubt else setting):
                 return span
-    return None
+    return _value_before(name, kind)
+
+
+def _value_before(name: re.Match[str], kind: Kind) -> Span | None:
+    """Find the value of `value="x" name="password"`."""
+    text, start = name.string, name.start()
+    if "value" not in text[max(start - _PAIR_LENGTH, 0) : start]:
+        return None
+    pair = regex(_REVERSED_PAIR).search(text, max(start - _PAIR_LENGTH, 0), start)
+    return pair and secret_at(text, pair.start(1), kind, Setting.FIELD)
 
 
 def _is_handed_on(name: re.Match[str], link: re.Match[str]) -> bool:
@@ -254,7 +310,8 @@ def _is_login_detail(name: re.Match[str]) -> bool:
 
 def _is_session_id(name: str, value: str) -> bool:
     """An agent's session is no login session."""
-    return "sess" in name.lower() and bool(regex(rf"{UUID}|\Ases_").search(value))
+    is_session = regex(r"(?i)sess(?!.*(?:token|secret))").search(name)
+    return bool(is_session and regex(rf"{UUID}|\Ases_").search(value))
 
 
 _TELLING = (
@@ -264,7 +321,7 @@ _TELLING = (
 _AFTER_TELLING = "|".join(
     (
         r"""[\\"'`*\]]*[ \t]*(?:[:=：＝|│\t]|<-|->|→|\?=)""",
-        r"""\(["']|\\?["'],|["'] (?:\w+=|\{)""",
+        r"""\(["']|\\?["'],|, value|["'] (?:\w+=|\{)""",
         r"""["']?>[^<\n]*(?:</|(?m:$))|</|\[\d*\] ?=""",
         r"""["'\])]* (?:\?\?|or ["'])""",
     )
@@ -291,11 +348,11 @@ _NAME_TRIGGERS = (
     f"{_TELLING}(?:{_AFTER_TELLING})",
     _HINTING + _LONG_VALUE,
     f"{WORD}(?i:[as]k){_LONG_VALUE}",
-    r"""_SALT["'],|PAT\** ?[:：=]""",
+    r"""_SALT(?:["'],|=)|PAT\** ?[:：=]""",
     r"(?i:passw|requirepass|masterauth|pin(?: code|码)?(?: is|是|为)?[\"' :=：]*\d{4})",
     f"{PASSWORD_WORDS}|{OTHER_WORDS}",
     f"{WORD}(?i:contrase[nñ]a|senha|kennwort|mot de passe) ",
-    "(?:(?i:token|secret|key|auth|jwt|cookie|cred(?:ential)?s|psk|pwd?|phrase|mnemonic)|Pass|PAT)"
+    "(?:(?i:token|secret|key|auth|jwt|cookie|cred(?:ential)?s|psk|pwd?|phrase|mnemonic)|Pass|_PASS|PAT)"
     rf"[`*]*(?:{_IN_SENTENCE}|\r?(?m:$))",
     "(?:(?i:phrase|mnemonic|pwd?|psk)|Pass)`? (?:is|was)",
     f"{WORD}(?i:pass)[`*]*(?:{_IN_SENTENCE}| is| was)",
@@ -316,6 +373,7 @@ RULES = (
             '"{\\"client_secret\\":\\"«{h32}»\\"}"',
             '<add key="ApiKey" value="«{h32}»" />',
             "- name: DB_PASSWORD\n  value: «{p}»",
+            "secrets:\n  billing: «{h32}»\n  owner_id: {uuid}",
             "deploy --password «{p}» --verbose",
             "https://example.com/geocode?key=«{h32}»&page=2",
             "Authorization: Token «{h40}»",

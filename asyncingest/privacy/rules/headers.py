@@ -8,6 +8,7 @@ from asyncingest.privacy.rule import QUOTES, WORD, Rule, Span, matches, narrow, 
 from asyncingest.privacy.shapes import (
     is_ordinary,
     is_stand_in,
+    looks_like_key,
     looks_random,
 )
 
@@ -41,8 +42,20 @@ def _is_credential(found: re.Match[str]) -> bool:
 
 RULES = (
     Rule(
+        "authorization",
+        r"(?i:authorization)\W+[\w-]+ \S|Digest \w+=",
+        matches(
+            r"""(?i:authorization)[\\"']*+[:,] ?[\\"']*+[A-Z][\w-]{1,24}+ """
+            r"""([\w+/.~-]{12,}+=*+)(?![\w"']\w)"""
+            r"""|[ ,]response=\\?"?([0-9a-f]{32,}+)""",
+            TOKEN,
+            lambda found: looks_like_key(found[found.lastindex or 0]),
+        ),
+        ("Authorization: Client-ID «{h32}»", 'Digest realm="api", response="«{h32}»"'),
+    ),
+    Rule(
         "cookie",
-        (r"(?i:cookie)s?[\\\"'`\]]* ?[:=：]|--cookie", WORD + "curl .* -b "),
+        (r"(?i:cookie)s?[\\\"'`\]]* ?[:=：]|--cookie", WORD + "curl (?:.* )?-b "),
         _cookies,
         (
             "Cookie: theme=dark; sid=«{l26}»; csrf=«{h32}»",

@@ -3,9 +3,17 @@
 import re
 from collections.abc import Iterator
 
+from asyncingest.privacy.labels import is_called_secret
 from asyncingest.privacy.placeholders import TOKEN
 from asyncingest.privacy.rule import Rule, Span, preceded, regex, words
-from asyncingest.privacy.shapes import UUID, is_ordinary, looks_like_key, looks_random, parts
+from asyncingest.privacy.shapes import (
+    UUID,
+    is_ordinary,
+    is_pronounceable,
+    looks_like_key,
+    looks_random,
+    parts,
+)
 
 _ARMOUR = r"-{4,5} ?%s [A-Z0-9 ]{0,30}(?:PRIVATE|SECRET|Static) (?:KEY|key)[A-Z0-9 ]{0,10}-{4,5}"
 _BEGIN, _END = _ARMOUR % "BEGIN", _ARMOUR % "END"
@@ -55,19 +63,24 @@ def _putty_keys(text: str, start: int, end: int) -> Iterator[Span]:
         yield *body.span(1), TOKEN
 
 
-_RUN = r"(?<![\w+/-])[\w+/-]{20,}+={0,2}"
+_SHORTEST_UNCALLED = 20  # A shorter one is a token only if the words around it say so.
+_RUN = r"[\w+/-]{16,}+={0,2}"
+_BETWEEN_RUNS = r"(?>[\w+/-]{0,15}+[^\w+/-]++)*+"  # Quicker than a search, which tries each letter.
+_PREFIX = "(?:[A-Za-z][A-Za-z0-9]{0,11}[_-]){0,3}"
+_PREFIXED_HEX = rf"({_PREFIX}?)(?:(?:[0-9a-f]{{16}}_)?[0-9a-f]{{26,}}+(?:[_-]\w++)?|({UUID}))"
 # Short words, numbers and short hashes, as in names of files, branches and builds.
 _WORDS = r"""(?x)(?>[/_-]*+
     (?: [a-z]{1,15}+(?>[A-Z][a-z]{2,12}+)*+ | (?>[A-Z][a-z]{2,12}+)++ | [A-Z]{1,12}+
       | \d++[TZ]?\d*+ | [0-9a-f]{4,12}+ )(?![^/_-])
 )++[/_-]*"""
 _ID_PREFIXES = words("""
-    acct agent asst batch bafy build cache call ch chatcmpl chunk cmpl commit compl conv cs cus dpl
-    event evt fc file ftjob gen id in index item job main msg node order org part pi pm price prj
-    prod proj prt req request resp rev rs run ses sess seti sha si span srvtoolu step sub task team
-    thread tool toolu tooluse trace turn tx txn user vs ws
+    acct agent asst backup bafy batch build cache call ch chatcmpl chunk cmpl commit compl container
+    conv cs cus doc dpl event evt fc file ftjob gen id image img in index item job layer main md msg
+    node order org part pi pm price prj prod proj prt req request resp rev rs run ses sess session
+    seti sha si snapshot span srvtoolu step sub task team thread tmp tool toolu tooluse trace turn
+    tx txn user vs ws
 """)
-_TELLING_PREFIXES = words("api key live pat secret sk test tok token")
+_TELLING_PREFIXES = words("access api key live pat secret sk test tok token")
 _MOST_PARTS = 3
 _ID_SHAPES = (
     r"01[0-9A-HJKMNP-TV-Z]{24}|c[a-z0-9]{24}|Qm\w{44}|baf[a-z2-7]{50,}|0x[0-9a-fA-F]+|sha\d+-.*"
@@ -81,19 +94,6 @@ _PUBLIC_LABEL = r"""(?x:
   | base64, | W/\\?" | h1: | ssh-(?:rsa|dss|ed25519)\s | nistp\d+\s
 )"""
 _KEY_ID = r"(?i:access[ _-]?key[ _-]?id)\W*"
-_CREDENTIAL_WORD = (
-    r"(?i:token|secret|(?<![a-z])(?:api)?key\b|credential|bearer|passw|\b(?:pat|psk|pwd)\b)"
-    "|密钥|秘钥|令牌|凭证|私钥"
-)
-_CALLED_AFTER = (
-    r"[`'\"]? ?(?:is|as|作为|是|这个) ?(?:[a-zA-Z]{2,12} ){0,3}\w{0,20}?" f"(?:{_CREDENTIAL_WORD})"
-)
-_SAME_CLAUSE = r"[,.] (?i:it's|it is|which is|here it is)|，就?是|(?:(?<=token|ecret)|(?<= key)),\Z"
-_HASH_WORD = (
-    r"(?i:commit|sha|md5|hash|digest|sum\b|\bid\b|_id|rev|fix|merge|trace|session|cache)|提交"
-)
-_PUBLIC_VARIABLE = "ID|REF|TAG|VERSION|BASE|HEAD|ADDR|PRINT|PUB|BUILD|RELEASE|CONTRACT|WALLET"
-_SHORTEST_HEX_KEY = 32
 _SECRET_URL = (
     r"(?i)hook|token|secret|key|invite|reset|verif|confirm|magic|auth|rpc|infura|alchemy|/v\d/\Z"
     r"|api\.[\w.-]++/\Z"
@@ -104,22 +104,31 @@ _PUBLIC_PARAMETER = (
 )
 
 
+def _runs(text: str, start: int, end: int) -> Iterator[re.Match[str]]:
+    while (gap := regex(_BETWEEN_RUNS).match(text, start, end)) and (
+        run := regex(_RUN).match(text, gap.end(), end)
+    ):
+        start = run.end()
+        if len(run[0]) >= _SHORTEST_UNCALLED or (run[0].isalnum() and not run[0].isalpha()):
+            yield run
+
+
 def _random_tokens(text: str, start: int, end: int) -> Iterator[Span]:
-    for run in regex(_RUN).finditer(text, start, end):
+    for run in _runs(text, start, end):
         # The end of an escape or of a colour code is no part of the token.
         escape = regex(r"(?<=\\)[nrt]|(?<=[\[;])\d{1,3}m").match(text, run.start())
         first = escape.end() if escape else run.start()
         value = text[first : run.end()]
         if value.startswith(("/Users/", "/var/folders/")):
             continue  # The path rule takes all of it.
-        if regex(_WORDS).fullmatch(value) and not regex(UUID).fullmatch(value):
+        if regex(_WORDS).fullmatch(value) and not regex(UUID).fullmatch(value[-36:]):
             continue
         word = max(text.rfind(" ", max(first - 300, 0), first), first - 300, 0)
         if text.find("//", word, first + 2) >= 0 and (
             url := preceded(text, first + 2, r"//[^\s\"'<>]*", reach=300)
         ):
             yield from _in_url(text, url.start(), run)
-        elif _is_base64(value):
+        elif len(value) < _SHORTEST_UNCALLED or _is_base64(value):
             if _is_token(text, first, run.end()):
                 yield _widened(text, first, run.end())
         else:
@@ -135,7 +144,7 @@ def _widened(text: str, start: int, end: int) -> Span:
         return looks_random(part, shortest=6) or bool(regex("[0-9a-f]{8,}").fullmatch(part))
 
     for _ in range(_MOST_PARTS):
-        if (part := preceded(text, start, r"(?<![\w-])([\w-]++)[.:~|]")) and belongs(part[1]):
+        if (part := preceded(text, start, r"(?<![\w-])([\w-]++)[.:~|!]")) and belongs(part[1]):
             start = part.start()
         if (part := regex(r"[.:~|]([\w-]++)").match(text, end)) and belongs(part[1]):
             end = part.end()
@@ -168,22 +177,26 @@ def _in_url(text: str, url_start: int, run: re.Match[str]) -> Iterator[Span]:
 
 def _is_token(text: str, start: int, end: int) -> bool:
     value = text[start:end]
-    prefix = regex(r"(?:[A-Za-z][A-Za-z0-9]{0,11}[_-]){0,3}").match(value)
-    names = parts(prefix[0]) if prefix else []
-    core = value[prefix.end() :] if prefix else value
-    if regex(rf"(?:0x)?[0-9a-fA-F]++|{UUID}").fullmatch(value):
-        secret = _is_called_secret(text, start, end)
-    elif regex(r"(?i:token|secret|(?:api)?key)[0-9a-f]{24,}").fullmatch(value):
-        secret = True  # Chinese needs no space between a name and its value.
-    elif names and regex(rf"[0-9a-f]{{30,}}+(?:[_-]\w++)?|{UUID}").fullmatch(core):
-        # After a word it is that thing's hash. After a made-up prefix it is a vendor's token.
-        made_up = not regex(UUID).fullmatch(core) and not is_ordinary(names[-1])
-        secret = made_up or not _TELLING_PREFIXES.isdisjoint(names)
+    hexadecimal = regex(_PREFIXED_HEX).fullmatch(value)
+    prefix = hexadecimal or regex(f"({_PREFIX})").match(value)
+    names = parts(prefix[1]) if prefix else []
+    if regex(r"(?:(?i:token|secret|(?:api)?key)|[A-Z]{2,4})[0-9a-f]{24,}(?<!\d{24})").fullmatch(
+        value
+    ):
+        secret = True  # A vendor's mark; or a name, as Chinese needs no space before the value.
+    elif regex(rf"(?:0x)?[0-9a-fA-F]++|{UUID}").fullmatch(value):
+        secret = is_called_secret(text, start, end)
+    elif len(value) < _SHORTEST_UNCALLED:
+        secret = looks_like_key(value) and is_called_secret(text, start, end)
+    elif names and hexadecimal:
+        # After a word it is that thing's hash or id. After a made-up prefix it is a vendor's token.
+        secret = not _TELLING_PREFIXES.isdisjoint(names) or _is_made_up(hexadecimal)
     else:
         longest = max(value.replace("_", "-").split("-"), key=len)
         # Words and short hashes joined by dashes name pods, branches and builds.
         joined = value.islower() and len(longest) < 16
-        secret = not joined and any(looks_random(part, shortest=20) for part in {value, longest})
+        shortest = _SHORTEST_UNCALLED if _TELLING_PREFIXES.isdisjoint(names) else 14
+        secret = not joined and any(looks_random(part, shortest) for part in {value, longest})
         secret = secret and not regex(_ID_SHAPES).fullmatch(value)
     return (
         secret
@@ -194,23 +207,12 @@ def _is_token(text: str, start: int, end: int) -> bool:
     )
 
 
-def _is_called_secret(text: str, start: int, end: int) -> bool:
-    """Hexadecimal is a hash or an id, unless the words beside it say otherwise."""
-    if preceded(text, start, r""" (?:-u|--user|login)[ =]["']?|\.login=""", reach=10):
-        return True
-    if variable := preceded(text, start, r"""\b[A-Z][A-Z\d]*+_[A-Z\d_]++=["']?"""):
-        is_long = end - start >= _SHORTEST_HEX_KEY and text[start:end].isalnum()
-        if is_long and not regex(f"{_HASH_WORD}|{_PUBLIC_VARIABLE}").search(variable[0]):
-            return True
-    line_start = max(start - 80, 0)
-    before = text[line_start:start].rstrip(" \r\n`").rpartition("\n")[2]
-    before = regex(_SAME_CLAUSE).sub(" ", before)
-    named = regex(rf"(?:{_CREDENTIAL_WORD})((?:(?!\. |[,;|{{}}。，]).){{0,50}})\Z").search(before)
-    if named and text[start - 1] not in "/@":
-        return not regex(_HASH_WORD).search(before, max(named.start() - 10, 0)) and not regex(
-            r"(?i)(?:primary|foreign|sort|partition|row|object|source|episode|project)[ _]?key"
-        ).search(before)
-    return bool(regex(_CALLED_AFTER).match(text, end))
+def _is_made_up(prefixed: re.Match[str]) -> bool:
+    prefix, uuid = prefixed.groups()
+    last = regex("[_-]").split(prefix)[-2]
+    if uuid:  # Ids have all sorts of prefixes, such as `pvc-`.
+        return len(last) > 3 and last.isalpha() and not is_pronounceable(last)
+    return not is_ordinary(last)
 
 
 def _is_in_certificate(text: str, position: int) -> bool:
@@ -259,6 +261,8 @@ RULES = (
             "I pasted «{a40}» there",
             "«acme_live_{h32}»",
             "the token we made for the bot, «{a32}», and the key from before: «{h32}»",
+            "The old token expired, so I made another: «{h32}»",
+            "The token endpoint failed, and the request was {uuid}",
             "https://eth.example.io/v2/«{a32}»",
             "commit {h40}, message msg_01{a22}, request_id={a24}",
             "https://docs.example.com/document/d/{u44}/edit",

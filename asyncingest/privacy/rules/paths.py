@@ -106,6 +106,7 @@ def _paths(text: str, start: int, end: int) -> Iterator[Span]:
 
 def _is_file_path(text: str, start: int, end: int) -> bool:
     path = text[start:end].rstrip(".!")
+    path = path if path.isascii() else _without_sentence(path)
     segments = path.strip("/").split("/")
     if len(segments) < 2 or segments[0] == "api":
         return False

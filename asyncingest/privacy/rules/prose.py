@@ -16,10 +16,19 @@ from asyncingest.privacy.rule import (
     preceded,
     regex,
 )
-from asyncingest.privacy.shapes import UUID, is_identifier, is_ordinary, looks_like_password
+from asyncingest.privacy.shapes import (
+    UUID,
+    is_identifier,
+    is_ordinary,
+    looks_chosen,
+    looks_like_password,
+)
 from asyncingest.privacy.values import generated_at
 
-_LOGIN = "creds|credentials|log ?in|(?:sign|ssh|logged) in|connect as"
+_LOGIN = (
+    "creds|credentials|log ?in|(?:sign(?:ed|ing)?|ssh|logg(?:ed|ing)) in|connect as|unlock"
+    "|authenticate"
+)
 _CJK_LOGIN = "账号|帐号|账密|账户|登录"
 _TOPIC = rf"(?<![\w/<.$&;-])(?i:{PASSWORD_WORDS}|pw|{_LOGIN})s?(?![\w=/(@-])|密码|口令|{_CJK_LOGIN}"
 _WORD = f"(?<!{UNQUOTED}){UNQUOTED}{{6,200}}+"
@@ -36,6 +45,12 @@ _AFTER_USER = (
     r"""(?<![\w/:.])[\w.@-]+[`'"]?(?: ?/ ?|:|和|(?<=\w)["'], ?)[`'"]?|as \S+ (?:with|using) \W?"""
     r"|details are \S+ and \W?"
 )
+_INTRODUCED = (
+    r"""(?:\b(?:with|using|used?|try|tried|typed?|enter(?:ed)?|from|to) |[用是]|输入|试试)[`'"]?"""
+)
+# After these words, a name with one digit or a dotted number is a library or its release.
+_BEFORE_TERM = r"\w\w (?:with|to use|using|via|by|under|than) `?"
+_TERM = r"[a-z]++\d[a-z]?|.*\d\.\d.*"
 # The word is another thing's name, or the password has been given already.
 _OTHER_THING = r"""(?xi)
     (?:user|name|commit|host|branch|server|version|account|\b(?:id|in|on|for|at)|用户|账号)\W*\Z
@@ -65,9 +80,15 @@ def _is_tied(topic: re.Match[str], start: int, end: int) -> bool:
     """Tell whether the sentence gives the word at *start* as the password."""
     text = topic.string
     is_login = regex(rf"(?i:{_LOGIN})|{_CJK_LOGIN}").match(topic[0])
+    value = text[start:end]
+    has_sign = not is_login and regex(r"[!#$%^&*]").search(value)
+    if (has_sign or preceded(text, start, _INTRODUCED, reach=12)) and looks_chosen(value):
+        return True
     if start < topic.start():
         return not is_login and bool(regex(_AS_THE).fullmatch(text, end, topic.start()))
-    if text[start:end].isdigit() and not preceded(text, start, "/ ?", reach=2):
+    if regex(_TERM).fullmatch(value) and preceded(text, start, _BEFORE_TERM, reach=12):
+        return False
+    if value.isdigit() and not preceded(text, start, "/ ?", reach=2):
         return False  # Any number. `named_secret` takes one that directly follows the word.
     if is_login:
         return bool(preceded(text, start, _AFTER_USER))
@@ -80,8 +101,8 @@ def _passwords(word: re.Match[str]) -> Iterator[tuple[int, str]]:
     text = word.string
     if word[0].isalpha() and word[0][1:].islower():
         return
-    wrapped = regex(r"\(\w++\)|[\w.@-]++[:/]").match(word[0])
-    if not wrapped and (jumble := generated_at(text, word.start())):
+    wrapped = regex(r"\(\w++\)|\([\w!@#$%^&*]++\)[.,]?\Z|[\w.@-]++[:/]").match(word[0])
+    if not wrapped and (jumble := generated_at(text, word.start() + (word[0][0] in "=:"))):
         yield jumble[0], text[jumble[0] : jumble[1]]
         return
     for found in regex(_PIECE).finditer(text, *word.span()):
@@ -121,6 +142,7 @@ RULES = (
         _near_password,
         (
             "Use «{p}» as the password.",
+            "I can log in with «Otter{d4}!» but not with auth0.",
             "Log in with admin / «{p}» and tell me",
             "Passwords are hashed with argon2id, not SHA-256.",
         ),

@@ -19,7 +19,7 @@ _PREFIXED = (
         "openai_style_key",
         API_KEY,
         "sk-",
-        r"(?!ant-|ecdsa-|(?:proj-)?your)[\w-]{16,}+",
+        r"(?!ant-|ecdsa-|(?:proj-)?your|(?:[a-z]{2,12}-){2,9}[a-z]{2,12}(?![\w-]))[\w-]{16,}+",
         "sk-proj-{u80}",
     ),
     ("aws_key_id", API_KEY, "A[KS]IA|ABIA|ACCA", "[A-Z0-9]{16,}+", "AKIA{r16}"),
@@ -78,6 +78,8 @@ _PREFIXED = (
     ),
     ("grafana_token", TOKEN, "glsa_|glc_", r"[\w+/]{30,}+=*", "glsa_{a32}_{h8}"),
     ("linear_key", API_KEY, "lin_(?:api|oauth)_", r"\w{30,}+", "lin_api_{a40}"),
+    ("neon_password", TOKEN, "npg_", "[A-Za-z0-9]{12,}+", "npg_{a12}"),
+    ("heroku_key", API_KEY, "HRKU-", r"[\w-]{30,}+", "HRKU-{uuid}"),
     ("notion_token", TOKEN, "ntn_", r"\w{30,}+", "ntn_{a46}"),
     ("new_relic_key", API_KEY, "NR(?:AK|II|JS)-", r"[\w-]{19,}+", "NRAK-{c27}"),
     ("postman_key", API_KEY, "PMAK-", r"[\w-]{30,}+", "PMAK-{h24}-{h34}"),
@@ -163,6 +165,12 @@ _OTHERS = (
         r"(?i:app_?id)[\\\"' :=]{1,8}([0-9a-f]{32})\b",
         "https://api.example.com/weather?q=Oslo&appid=«{h32}»",
     ),
+    (
+        "oauth_code",
+        r"[?&]code=\S{8}",
+        r"[?&]code=((?=[A-Za-z_-]*+\d)(?![A-Z\d_]++(?![\w-]))[\w%.+/~-]{16,}+=*)",
+        "https://example.com/callback?code=«{uuid}»&state=1",
+    ),
     ("deepl_key", ":fx", START + UUID + r":fx\b", "«{uuid}:fx»"),
     ("fal_key", r"\d[a-f]*:[0-9a-f]{8}", START + UUID + r":[0-9a-f]{32}\b", "«{uuid}:{h32}»"),
     ("mailchimp_key", r"-us\d", START + r"[0-9a-f]{32}-us\d{1,2}\b", "«{h32}-us14»"),
@@ -189,7 +197,7 @@ def _prefixed(prefix: str, rest: str, placeholder: str) -> Finder:
         while opening := regex(prefix).search(text, start, end):
             token = regex(f"{START}(?:{prefix}){rest}").match(text, opening.start(), end)
             start = token.end() if token else opening.start() + 1
-            if token:
+            if token and not regex("[xX]{12}").search(token[0]):  # Not a mask.
                 yield *token.span(), placeholder
 
     return find

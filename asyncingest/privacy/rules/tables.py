@@ -31,6 +31,13 @@ def _columns(text: str, start: int, end: int) -> Iterator[Span]:
         return
     headings = _cells(text, start, end, divider)
     kinds = _kinds(headings)
+    # Beside a `Value` column, a `Secret` column holds the secrets' names.
+    kinds |= {
+        column + 1: kind._replace(sure=False)
+        for column, kind in kinds.items()
+        if kind.sure
+        and any(cell.lower() == "value" for _, cell in headings[column + 1 : column + 2])
+    }
     ruled = False
     while kinds and (line := regex(r"\n([^\n]++)").match(text, end)):
         start, end = line.span(1)
