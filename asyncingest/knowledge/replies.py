@@ -12,7 +12,7 @@ REPLY = b"\n[assistant] "
 
 _OPENING = 5  # Sentences. A reply that explains and remedies does so before its details.
 _TURNS = 4  # How far an explanation may come before its remedy.
-_SENTENCE = re.compile(rb"(?:#.*\n|\s|[-*] |\d\.\n)*+(.+\n)")
+_SENTENCE = re.compile(rb"(?>#.*\n|\s|[-*] |\d\.\n)*+(.+\n)")
 
 
 class _Sentence(NamedTuple):

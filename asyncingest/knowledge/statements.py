@@ -50,7 +50,7 @@ _TITLES = {
 }
 # A title may follow marks and emoji, whose first bytes no Chinese character has.
 _TITLE = re.compile(
-    rb"(?i)(?:\[assistant\] )?(?:[-#* ]|[\xc2\xe2\xef\xf0][\x80-\xbf]+)*+"
+    rb"(?i)(?:\[assistant\] )?(?>[-#* ]|[\xc2\xe2\xef\xf0][\x80-\xbf]+)*+"
     rb"(?:key |the |root |(?:here's )?what (?:I )?)?(%b)(?:e?s|d|%b)?"
     rb"(?: made| applied| implemented| summary)?(?:\**+(?::|%b)|\*\*|\s*$)"
     % (b"|".join(_TITLES), "方案|方法|办法|分析".encode(), "：".encode())
