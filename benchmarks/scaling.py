@@ -1,7 +1,7 @@
 """How a first run grows with the sources, and what readers and workers add."""
 
 from benchmarks.corpora import PROFILES, Corpora
-from benchmarks.measure import ROOT, megabytes, print_table
+from benchmarks.measure import ROOT, floor, megabytes, print_table
 from benchmarks.suites import Run
 
 SCALES = (0.1, 0.3, 1, 3, 10)
@@ -13,15 +13,16 @@ def scaling(corpora: Corpora) -> None:
 
     def rows():
         for scale in SCALES:
-            run = Run(corpora, "--home", corpora.standard("many", scale))
+            home = corpora.standard("many", scale)
+            run, unit = Run(corpora, "--home", home), floor(home)
             count = round(PROFILES["many"][0] * scale)
             by_sources[count] = taken = run.first()
             memory, written = run.usage()
             ratio = written / megabytes(run.ledger)
-            each = f"{taken / count * 1e6:.0f} µs"
-            yield f"{count:,}", f"{taken:.2f} s", each, f"{memory:.0f} MB", f"{ratio:.1f}"
+            times = f"{taken:.2f} s", f"{taken / unit:.1f}", f"{taken / count * 1e6:.0f} µs"
+            yield f"{count:,}", *times, f"{memory:.0f} MB", f"{ratio:.1f}"
 
-    headers = ["Sources", "First run", "Per source", "Peak memory", "Written / ledger size"]
+    headers = ["Sources", "First run", "Floors", "Per source", "Peak memory", "Written / ledger"]
     print_table("Growth of `many`", headers, rows())
     home = corpora.standard("large")
     by_readers = {
