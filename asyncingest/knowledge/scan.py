@@ -33,13 +33,13 @@ from asyncingest.knowledge.cues import (
 )
 from asyncingest.knowledge.fingerprint import beyond_ascii
 from asyncingest.knowledge.phrases import Finder, finder
+from asyncingest.knowledge.separators import spaces_for_all_but
 
 Span = tuple[int, int, int]
 """Cues, start and end. Offsets are in bytes."""
 
 # Whatever parts words becomes a space. The marks that stay keep `error` and a/fix from matching.
-_SEPARATORS = bytes(c for c in range(256) if not (bytes([c]).isalnum() or c in b"_-/`?@=["))
-_WORDS = bytes.maketrans(_SEPARATORS, b" " * len(_SEPARATORS))
+_WORDS = spaces_for_all_but(b"_-/`?@=[")
 _WORD_ENDS = frozenset(b" `?@=[")
 _FULL_STOPS = bytes.maketrans(b"!?", b"..")
 _FULL_STOP = re.compile(rb"\. (?<!e\.g\. )(?<!i\.e\. )(?<! vs\. )(?<!\.\.\. )")

@@ -7,6 +7,8 @@ import re
 from collections.abc import Callable
 from functools import cache
 
+from asyncingest.knowledge.separators import spaces_for_all_but
+
 
 def _words(text: str) -> frozenset[str]:
     return frozenset(text.split())
@@ -49,8 +51,7 @@ _FLAWS = _words("""
     causing
 """)
 _ZH_EDITS = "[改换換加删刪移设設抽拆放替]|[调調](?!用)|去掉|[升降][级級]|关闭|關閉|开启|指定"
-_SEPARATORS = bytes(c for c in range(256) if not (bytes([c]).isalnum() or c in b"_`/"))
-_WORDS = bytes.maketrans(_SEPARATORS, b" " * len(_SEPARATORS)).lower()
+_WORDS = spaces_for_all_but(b"_`/").lower()
 
 
 def _split(text: str) -> list[str]:

@@ -9,6 +9,7 @@ from operator import itemgetter
 from asyncingest.knowledge import chinese
 from asyncingest.knowledge.phrases import Finder, finder
 from asyncingest.knowledge.scan import Scan
+from asyncingest.knowledge.separators import spaces_for_all_but
 from asyncingest.knowledge.stopwords import stopwords
 from asyncingest.privacy.placeholders import PLACEHOLDERS
 
@@ -24,8 +25,7 @@ _IN_REQUEST = [weight * 2 if times > 1 else 165 for times, weight in enumerate(_
 _BY_LENGTH = [min(length + 4, 16) for length in range(_LONGEST)]
 
 # These marks stay, so that a path or an identifier is one word.
-_SEPARATORS = bytes(c for c in range(256) if not (bytes([c]).isalnum() or c in b"._-/"))
-_WORDS = bytes.maketrans(_SEPARATORS, b" " * len(_SEPARATORS)).lower()
+_WORDS = spaces_for_all_but(b"._-/").lower()
 _FULL_STOP = re.compile(rb"\. ")
 _STOP = frozenset(
     word.encode()
