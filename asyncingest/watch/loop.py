@@ -16,6 +16,7 @@ from asyncingest.engine.pipeline import Pass
 from asyncingest.engine.progress import Progress
 from asyncingest.engine.recipe import recipe_for
 from asyncingest.engine.summary import Summary, summarise
+from asyncingest.engine.writer import Writer
 from asyncingest.errors import UsageError
 from asyncingest.ledger.files import CANDIDATES
 from asyncingest.ledger.lock import LedgerInUseError
@@ -143,10 +144,9 @@ class _Watch:
             self._note_listed(origins, started)
             progress = self._progress
             progress.restart()
-            writer = await Pass(store, self._recipe, progress, since).run(origins, set())
+            writer = await self._read(Pass(store, self._recipe, progress, since), origins, set())
             seconds = round(time.time() - started, 3)
             log.event("changes_read", sources=progress.sources, seconds=seconds)
-            self._keys_met.update(writer.seen)
             self._unfolded += progress.sources
             self._fold_due = max(self._fold_due, self._next_time(0))
             if writer.has_released:
@@ -188,12 +188,19 @@ class _Watch:
         if not found.origins and not self._has_caught_up:
             run.report_nothing_found(found, store.settings, progress)
         with progress.stage("read"):
-            writer = await Pass(store, self._recipe, progress).run(*self._servers.as_polled(found))
+            whole = Pass(store, self._recipe, progress)
+            writer = await self._read(whole, *self._servers.as_polled(found))
         self._keys_met = set(writer.seen)
         self._note_listed(found.origins, started)
         summary = summarise(store, writer.seen, progress)
         metrics.write(store.settings, summary, progress)
         log.event("rescan_finished", "debug", sources=progress.sources, failed=summary.failed)
+
+    async def _read(self, reading: Pass, origins: list[Origin], tools: set[str]) -> Writer:
+        try:
+            return await reading.run(origins, tools)
+        finally:  # A pass that is cut short has still replaced rows, which the summary must count.
+            self._keys_met.update(reading.writer.seen)
 
     async def _fold(self, store: Store) -> None:
         started = time.perf_counter()
