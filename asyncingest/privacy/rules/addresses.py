@@ -18,6 +18,7 @@ _VERSION = r"""(?x)
      |insiders|legacy|release|HEAD|head|workspace|npm|file|link|version|tag|ref|git|https?|tcp|unix|k|K|.)
     (?:[-.]v?\d[\w.]*+)?
 """
+_BEFORE_UNIT = r"(?:system|journal)ctl(?> (?!-H|--host)[\w-]++)++ "
 
 
 def _emails(text: str, start: int, end: int) -> Iterator[Span]:
@@ -36,6 +37,7 @@ def _is_account(user: re.Match[str], domain: re.Match[str]) -> bool:
             return False
         if not regex(_MAIL_DOMAIN).fullmatch(host) and (
             preceded(text, user.start(), r"[\w-]/", reach=2)
+            or preceded(text, user.start(), _BEFORE_UNIT)
             or text.startswith("(", domain.end())
             or regex(_VERSION).fullmatch(host)
         ):
@@ -86,8 +88,8 @@ _NOT_HOSTS = words("""
     android androidx app args bashrc browser cfg chrome com compose conf config ctx data datetime
     docker-compose dockerfile env envrc ext fail2ban flags gitconfig io item jail java javax jdk
     kotlin makefile module net node obj opt options opts org package params props rc res result
-    scala scope self settings spec specifier state storage sun this thread threading type vimrc
-    window zshrc
+    scala scope self settings spec specifier state storage sun this thread threading timezone type
+    vimrc window zshrc
 """) - {"app"}
 
 
@@ -98,9 +100,9 @@ def _is_host(found: re.Match[str]) -> bool:
     if regex(r":\d{2}").match(text, found.end()):
         return True
     labels = name.lower().split(".")
-    if len(labels[0]) == 1 or preceded(text, found.start(1), r"(?:import|package|^from) "):
+    if len(labels[0]) == 1 or preceded(text, found.start(1), r"(?:import|package) "):
         return False
-    is_code = labels[0] in _NOT_HOSTS or regex(r" = |\[").match(text, found.end())
+    is_code = labels[0] in _NOT_HOSTS or regex(r" = |\[| import ").match(text, found.end())
     is_member = regex(r"[A-Z][a-z]++(?>[A-Z][a-z]++)*+\.(?:[A-Z]|internal|local)").match(name)
     return (
         not is_code

@@ -74,7 +74,7 @@ _LONE_WORD = r"(?:```\w*+\s++|- )?(?=\S{1,400}+(?<!:)[ \t]*+(?:\r?\n|\Z))"
 _REST_OF_HEADING = r"(?:(?: is)? ?[:：=]?|(?:(?: [\w']++){1,5}|[^\x00-\x7f]{1,8})[:：])"
 _ASSIGNMENT = (
     r"[ \t]*+(?:=>|:=|<-|\?=|=(?!=)|:(?!:)|[：＝])"
-    r"""(?:\*\*(?!\*)|__ )?[ \t\u3000]*+(?:\*\*(?=\w)|\[(?=["']))?"""
+    r"""(?:\*\*(?!\*)|(?:\*|__?) )?[ \t\u3000]*+(?:\*\*(?=\w)|\[(?=["']))?"""
 )
 _RELATING = "for|of|on|to|in|from|I|we|you|that"
 _FILLER = "now|still|just|currently|simply|actually|always|(?:set|reset|changed) to"

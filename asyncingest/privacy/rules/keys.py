@@ -68,6 +68,11 @@ _RUN = r"[\w+/-]{16,}+={0,2}"
 _BETWEEN_RUNS = r"(?>[\w+/-]{0,15}+[^\w+/-]++)*+"  # Quicker than a search, which tries each letter.
 _PREFIX = "(?:[A-Za-z][A-Za-z0-9]{0,11}[_-]){0,3}"
 _PREFIXED_HEX = rf"({_PREFIX}?)(?:(?:[0-9a-f]{{16}}_)?[0-9a-f]{{26,}}+(?:[_-]\w++)?|({UUID}))"
+# Straight after a vendor's mark; or after a name, as Chinese needs no space before the value.
+_MARKED_HEX = r"""(?x)
+    (?:(?i:token|secret|(?:api)?key)|[A-Z]{2,4}) [0-9a-f]{24,}(?<!\d{24})
+  | (?![0-9a-f]++\Z) [a-z]{2,5} [0-9a-f]{32}
+"""
 # Short words, numbers and short hashes, as in names of files, branches and builds.
 _WORDS = r"""(?x)(?>[/_-]*+
     (?: [a-z]{1,15}+(?>[A-Z][a-z]{2,12}+)*+ | (?>[A-Z][a-z]{2,12}+)++ | [A-Z]{1,12}+
@@ -180,10 +185,8 @@ def _is_token(text: str, start: int, end: int) -> bool:
     hexadecimal = regex(_PREFIXED_HEX).fullmatch(value)
     prefix = hexadecimal or regex(f"({_PREFIX})").match(value)
     names = parts(prefix[1]) if prefix else []
-    if regex(r"(?:(?i:token|secret|(?:api)?key)|[A-Z]{2,4})[0-9a-f]{24,}(?<!\d{24})").fullmatch(
-        value
-    ):
-        secret = True  # A vendor's mark; or a name, as Chinese needs no space before the value.
+    if regex(_MARKED_HEX).fullmatch(value):
+        secret = True
     elif regex(rf"(?:0x)?[0-9a-fA-F]++|{UUID}").fullmatch(value):
         secret = is_called_secret(text, start, end)
     elif len(value) < _SHORTEST_UNCALLED:

@@ -37,6 +37,9 @@ _BEFORE_ROUTE = r"""(?x:
   | (?: (?:app|router|axios|client|http)\.(?:get|post|put|patch|delete|use)
       | route | fetch | (?<![\w.])path | Mapping | (?<![a-z])url | navigate | redirect )\(["'`]
 )"""
+# `@/` is a JavaScript project's own root, but also how curl and agents are handed a file.
+_ALIASED = words("components composables features hooks layouts lib pages store styles types utils")
+_IMPORT = r"""(?:from |import[ (]|(?:require|mock)\()["']@"""
 _BEFORE_FILE = (
     r"\b(?:cd|ls|cat|rm|cp|mv|mkdir|chmod|chown|mount|WORKDIR|(?i:cwd|dir|directory|folder))"
     r"\W{1,4}(?:-\w+ )?"
@@ -116,6 +119,8 @@ def _is_file_path(text: str, start: int, end: int) -> bool:
     if root == "Users":
         return True
     if preceded(text, start, _BEFORE_ROUTE, reach=24):
+        return False
+    if text.endswith("@", 0, start) and (root in _ALIASED or preceded(text, start, _IMPORT)):
         return False
     if root in _ROOTS:
         return len(root) > 1 or len(segments) > 2

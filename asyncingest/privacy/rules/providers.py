@@ -86,6 +86,8 @@ _PREFIXED = (
     ("sendgrid_key", API_KEY, r"SG\.", r"[\w-]{16,}+\.[\w-]{16,}+", "SG.{u22}.{u43}"),
     ("sentry_token", TOKEN, "sntry[a-z]_", r"[\w+/=]{30,}+", "sntryu_{h64}"),
     ("shopify_token", TOKEN, "shp(?:at|ca|pa|ss)_", r"\w{30,}+", "shpat_{h32}"),
+    ("square_token", TOKEN, "sq0(?:at[pb]|cs[pb])-", r"[\w-]{22,}+", "sq0atp-{u22}"),
+    ("tavily_key", API_KEY, "tvly-", r"(?:dev-|prod-)?[A-Za-z0-9]{20,}+", "tvly-dev-{a32}"),
     ("supabase_token", TOKEN, "sbp_|sb_secret_", r"[\w-]{22,}+", "sbp_{h40}"),
     ("tailscale_key", API_KEY, "tskey-", r"[\w-]{20,}+", "tskey-auth-{a16}-{a33}"),
     ("twilio_key", API_KEY, "SK[0-9a-f]", "[0-9a-f]{31,}+", "SK{h32}"),
