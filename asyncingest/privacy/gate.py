@@ -3,6 +3,8 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from itertools import compress, count
+from operator import is_not
 
 from msgspec.structs import replace
 
@@ -44,23 +46,24 @@ class Gate:
         Each message is treated on its own. One that needs no change is returned as it is, and one
         that is `continued` is only redacted.
         """
+        admitted = list(messages)
         given = [message.text for message in messages]
         texts = list(map(str.strip, given))
         if texts != given:
-            texts = [m.text if m.continued else m.text.strip() for m in messages]
+            for index in compress(count(), map(is_not, texts, given)):
+                if admitted[index].continued:
+                    texts[index] = given[index]
+                else:
+                    admitted[index] = replace(admitted[index], text=texts[index])
         suspects: Iterable[tuple[int, Findings]] = self._scanner.suspects(texts)
         if self._user.removes:
             suspects = (dict.fromkeys(range(len(texts)), ()) | dict(suspects)).items()
         for index, findings in suspects:
-            role = None if messages[index].continued else messages[index].role
-            texts[index] = self._cleaned(texts[index], role, findings, tally)
-        if texts == given and all(texts):
-            return list(messages)
-        return [
-            message if text is message.text else replace(message, text=text)
-            for message, text in zip(messages, texts, strict=True)
-            if text
-        ]
+            message, text = admitted[index], texts[index]
+            role = None if message.continued else message.role
+            if (cleaned := self._cleaned(text, role, findings, tally)) is not text:
+                texts[index], admitted[index] = cleaned, replace(message, text=cleaned)
+        return admitted if all(texts) else list(compress(admitted, texts))
 
     def redact(self, text: str, tally: Tally | None = None) -> str:
         """Return *text* with placeholders for what is private. A second pass changes nothing."""

@@ -45,8 +45,9 @@ Finding = tuple[Span, str]
 """A span, and the name of its rule."""
 
 _SEPARATOR = b"\n\0\n"
+_GAP = len(_SEPARATOR)
 _NO_HIT = (-1, -1)
-_ENCODED, _CONTROL = len(RULES), len(RULES) + 1
+_CONTROL, _ENCODED = -1, len(RULES)  # The filter goes first: it may leave the rules nothing to do.
 _RANDOM = [rule.name for rule in RULES].index("random_token")
 _LEAD = 12  # Enough for the first word of "encryption key".
 _DFA_MEMORY = 64 << 20
@@ -66,9 +67,9 @@ def options() -> Any:
 
 def _union(triggers: Sequence[str]) -> str:
     """Join *triggers*, so that within a word the DFA follows none of those that start one."""
-    at_word = (trigger.removeprefix(WORD) for trigger in triggers if trigger.startswith(WORD))
-    others = (trigger for trigger in triggers if not trigger.startswith(WORD))
-    return "|".join([*others, f"{WORD}(?:{'|'.join(at_word)})"])
+    at_word = [trigger.removeprefix(WORD) for trigger in triggers if trigger.startswith(WORD)]
+    others = [trigger for trigger in triggers if not trigger.startswith(WORD)]
+    return "|".join([*others, f"{WORD}(?:{'|'.join(at_word)})"] if at_word else others)
 
 
 def _searcher(pattern: Any) -> Callable[[bytes, int, int], Sequence[tuple[int, int]]]:
@@ -96,7 +97,7 @@ class _TriggerSet:
         self._numbers = list(groups)
         self._set = re2.Set.SearchSet(options())
         for group in groups.values():
-            self._set.Add("|".join(trigger.removeprefix(WORD) for trigger in group))
+            self._set.Add(_union(group))
         # A set that runs out of memory reports no match, so its last pattern matches any text.
         self._always = self._set.Add("^")
         self._set.Compile()
@@ -120,34 +121,38 @@ class Scanner:
         self._random = _TriggerSet({_RANDOM: groups.pop(_RANDOM)})
         self._others = _TriggerSet(groups)
 
-    def suspects(self, texts: Sequence[str]) -> Iterator[tuple[int, Iterator[Finding | None]]]:
-        """Yield the index of each text that a rule or the filter may change, with its findings.
+    def suspects(self, texts: Sequence[str]) -> list[tuple[int, Iterator[Finding | None]]]:
+        """Return the index of each text that a rule or the filter may change, with its findings.
 
         They are worked out as they are read. None among them asks for the filter's judgement.
         """
         try:
-            encoded = list(map(str.encode, texts))
+            encoded = [b"", *map(str.encode, texts), b""]
         except UnicodeEncodeError:
-            encoded = list(map(encode, texts))
-        chunk = _SEPARATOR.join([b"", *encoded, b""])
-        gap, position = len(_SEPARATOR), 0
-        starts: list[int] = []
-        while (hit := self._search(chunk, position, len(chunk))[0]) != _NO_HIT:
-            if not starts:
-                starts += map(add, accumulate(map(len, encoded), initial=0), count(gap, gap))
+            encoded = [b"", *map(encode, texts), b""]
+        chunk = _SEPARATOR.join(encoded)
+        if (hit := self._search(chunk, 0, len(chunk))[0]) == _NO_HIT:
+            return []
+        suspects = []
+        starts = list(map(add, accumulate(map(len, encoded)), count(_GAP, _GAP)))
+        while hit != _NO_HIT:
             index = bisect_right(starts, min(hit[0] + 2, hit[1] - 1)) - 1
-            position = starts[index + 1] - gap
-            yield index, self._findings(texts[index], chunk, starts[index], position, hit)
+            end = starts[index + 1] - _GAP
+            suspects.append((index, self._findings(texts[index], chunk, starts[index], end, hit)))
+            hit = self._search(chunk, end, len(chunk))[0]
+        return suspects
 
     def findings(self, text: str) -> Iterable[Finding | None]:
         chunk = _SEPARATOR + encode(text) + b"\n"
         end = len(chunk) - 1
         hit = self._search(chunk, 0, end)[0]
-        return () if hit == _NO_HIT else self._findings(text, chunk, len(_SEPARATOR), end, hit)
+        return () if hit == _NO_HIT else self._findings(text, chunk, _GAP, end, hit)
 
     def _findings(
         self, text: str, chunk: bytes, start: int, end: int, hit: tuple[int, int]
     ) -> Iterator[Finding | None]:
+        if hit[0] <= start:  # Most messages that open with a trigger are a machine's.
+            yield None
         is_ascii = len(text) == end - start
         done, line_end = start, 0
         while hit != _NO_HIT:
@@ -177,13 +182,13 @@ class Scanner:
     ) -> Iterator[Finding | None]:
         """Run the rules that *rest*, the line from its first trigger on, calls for."""
         for index in sorted(self._others.found_in(rest) + self._random.found_in(rest)):
-            if index < _ENCODED:
+            if index == _CONTROL:
+                yield None
+            elif index < _ENCODED:
                 rule = RULES[index]
                 for span in rule.find(text, start if rule.whole_line else near, end):
                     yield span, rule.name
-            elif index == _CONTROL:
-                yield None
-            elif index == _ENCODED and decode:
+            elif decode:
                 plain, place = encodings.decoded(text, start, end)
                 hidden = self._on_line(plain, 0, 0, len(plain), b"\n" + encode(plain), decode=False)
                 yield from ((place(span), name) for span, name in filter(None, hidden))

@@ -52,6 +52,8 @@ _SCHEME = (
     r"(?i:bearer|basic|(?:[a-z]{2,9}-)?(?:token|key)|apikey|bot|negotiate|ntlm|ssws|splunk|jwt"
     r"|oauth|dpop)[ +]++"
 )
+# What follows most names in a sentence. It never looks the part, and is quick to see.
+_PLAIN_WORD = rf"(?!{_SCHEME})[A-Za-z][a-z]{{0,8}}+[.,]?(?:\s|\Z)"
 _EXPRESSION = r"""(?x)
     [&*!@(]*[A-Za-z_$][A-Za-z_$]*+\d{0,3}[A-Za-z_]*+
     (?: (?>(?:[?!]?\.|::|->)[A-Za-z_$]\w*+)++ (?:!?[(\[<].*|[!?])?
@@ -69,6 +71,8 @@ _LOCATION = (
 def secret_at(text: str, position: int, kind: Kind, setting: Setting) -> Span | None:
     """Return the span of the value at *position*, if it is a secret."""
     if not text[position : position + 1].strip():
+        return None
+    if (setting is Setting.NEARBY or not kind.sure) and regex(_PLAIN_WORD).match(text, position):
         return None
     if (kind.sure or kind.placeholder == PASSWORD) and (jumble := generated_at(text, position)):
         return *jumble, kind.placeholder

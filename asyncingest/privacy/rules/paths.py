@@ -68,8 +68,9 @@ _OPENING = r"""(?xm)[/~\\:](?:
 )"""
 # Most paths are of this kind: ASCII, under a telling root, and with no doubt about their end.
 # One that heads a file's content is left to the rules, as its name may say what that content is.
-_PLAIN = r"""(?x)%s(?<![^\s`"'(\[].) %s /[\w./@+-]++(?<!\.)
+_PLAIN = r"""(?x)%s(?<![^\s`"'(\[].) (?>((?<='.))?) %s /[\w./@+-]++(?<!\.)
     (?: (?:\#L\d++)?(?=[`)]) | (?=:\d|["'](?![\w:]))
+      | (?(1) (?<=[\w-]{6})(?>\ \w[\w.-]*+){1,8}+(?<=\.\w{3})(?='(?![\w:])) | (?!))  # Dragged in.
       | (?:(?<=\.\w\w)|(?<=\.\w{3})|(?<=\.\w{4})|(?<=\.jsonl)|(?<=/))
         (?=\Z|\s(?![\w-]{16}|\S++\Z))
       | (?=\ (?:&&|\|\||[|>])\ |\Z) )
