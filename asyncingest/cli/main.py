@@ -68,5 +68,7 @@ def main() -> None:
     # Commands build many long-lived rows and hardly a cycle, so most collections find nothing.
     gc.set_threshold(20_000)
     atexit.register(gc.freeze)
+    # Or NumPy, here and in every worker, would spin up a thread per core for sums that we never do.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     with reported():
         sys.exit(group(prog_name="asyncingest", standalone_mode=False))

@@ -15,7 +15,7 @@ from asyncingest.sources.registry import plugin_versions
 _DECIDING_CODE = (
     *("sources", "privacy", "knowledge"),
     *("blocks.py", "conversation.py", "engine/step.py", "ledger/candidates.py"),
-    *("keys.py", "ledger/projects.py"),
+    *("keys.py", "ledger/projects.py", "ledger/regating.py"),
 )
 
 

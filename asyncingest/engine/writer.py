@@ -73,7 +73,7 @@ class Writer:
 
     def offer(self, new: Draft, replaced: Iterable[Source] = ()) -> bool:
         """Write *new* in place of *replaced* and of its older versions, unless one is newer."""
-        from asyncingest.ledger.candidates import gated
+        from asyncingest.ledger.regating import gated
 
         store, new = self.store, gated(new, self.store.gate) if new.rows else new
         key = new.source.source_key

@@ -1,17 +1,18 @@
 """Derive an episode's fields from its text."""
 
 import re
-from collections import Counter
 from collections.abc import Sequence
 from hashlib import sha256
+from itertools import pairwise
 
 from asyncingest.knowledge import topics
+from asyncingest.knowledge.counting import Counts
 from asyncingest.knowledge.excerpts import clip
 from asyncingest.knowledge.fingerprint import fingerprint, normalised
 from asyncingest.knowledge.literals import add_literals
 from asyncingest.knowledge.records import Knowledge, Scores, Traits
 from asyncingest.knowledge.scan import Scan
-from asyncingest.knowledge.sketch import sketch
+from asyncingest.knowledge.sketching import sketches
 from asyncingest.knowledge.statements import add_statements
 
 __all__ = ["describe", "fill", "fingerprint"]
@@ -38,39 +39,53 @@ def fill(records: Sequence[Knowledge], texts: Sequence[str]) -> list[Traits]:
     scans = list(map(Scan, texts))
     errors = list(map(add_literals, scans, records))
     checks = list(map(add_statements, scans, records))
-    words = list(map(topics.words_of, scans))
-    counts = list(map(_add_subject, scans, records, words))
-    sketches = list(map(sketch, counts))
+    counts = _add_subjects(scans, records)
+    vocabularies = (end - start for start, end in pairwise(counts.bounds.tolist()))
     traits = []
-    for scan, record, is_checked, vocabulary, sketched, error_texts in zip(
-        scans, records, checks, map(len, counts), sketches, errors, strict=True
+    for scan, record, is_checked, vocabulary, sketch, error_texts in zip(
+        scans, records, checks, vocabularies, sketches(counts), errors, strict=True
     ):
         _score(record, is_checked, vocabulary)
-        record.fingerprint = fingerprint(scan.text)
+        record.fingerprint = fingerprint(scan.text, scan.data, scan.rare)
         blocks = [scan.data[start:end].partition(b"\n")[2].decode() for start, end in scan.blocks]
         fragments = _fragments(blocks), _fragments(error_texts)
-        traits.append(Traits(record.fingerprint, " ".join(record.topic_keys), sketched, *fragments))
+        traits.append(Traits(record.fingerprint, " ".join(record.topic_keys), sketch, *fragments))
     return traits
 
 
-def _add_subject(
-    scan: Scan, knowledge: Knowledge, words: tuple[Counter[bytes], float]
-) -> Counter[bytes]:
-    """Fill in the goal, summary, language and topics. Return the words to compare it by."""
-    text, rare, (counts, english) = scan.text, scan.rare, words
+def _add_subjects(scans: list[Scan], records: Sequence[Knowledge]) -> Counts:
+    """Fill in each goal, summary, language and topics. Return the words to compare them by."""
+    words = list(map(topics.words_of, scans))
+    counts = topics.count(words)
+    outcomes = list(map(_add_summary, scans, records))
+    goals = [record.user_goal or outcome for record, outcome in zip(records, outcomes, strict=True)]
+    ranked = topics.rank(counts, goals)
+    for scan, record, goal, outcome, english, weighed in zip(
+        scans, records, goals, outcomes, counts.ignored_shares, ranked, strict=True
+    ):
+        record.language = _language(scan, english)
+        if scan.has_chinese:
+            weighed = topics.with_chinese(weighed, scan.text, goal, record.root_cause + outcome)
+        record.topic_keys = topics.best(weighed)
+        record.topic = " / ".join(record.topic_keys[:3])
+    if not any(scan.has_chinese for scan in scans):
+        return counts
+    phrases = (topics.chinese_phrases(scan.text) if scan.has_chinese else b"" for scan in scans)
+    return topics.count(list(map(b" ".join, zip(words, phrases, strict=True))))
+
+
+def _add_summary(scan: Scan, knowledge: Knowledge) -> str:
+    """Fill in the goal and the summary, and return the outcome."""
     goal = knowledge.user_goal = _goal(scan)
-    outcome = knowledge.final_solution or knowledge.root_cause or _last_reply(text)
+    outcome = knowledge.final_solution or knowledge.root_cause or _last_reply(scan.text)
     knowledge.summary = " → ".join(filter(None, (clip(goal, 100), clip(outcome, 140))))
-    weighed = topics.rank(counts, goal or outcome)
-    knowledge.language = "en" if english > 0.3 and len(rare) * 4 < len(text) else "und"
-    if scan.has_chinese:
-        weighed += topics.rank_chinese(text, goal or outcome, knowledge.root_cause + outcome)
-        counts.update(topics.chinese_phrases(text))
-        if len(rare) * 10 > len(text):
-            knowledge.language = "ja" if _KANA.search(rare) else "zh"
-    knowledge.topic_keys = terms = topics.best(weighed)
-    knowledge.topic = " / ".join(terms[:3])
-    return counts
+    return outcome
+
+
+def _language(scan: Scan, english_share: float) -> str:
+    if scan.has_chinese and len(scan.rare) * 10 > len(scan.text):
+        return "ja" if _KANA.search(scan.rare) else "zh"
+    return "en" if english_share >= 0.3 and len(scan.rare) * 4 < len(scan.text) else "und"
 
 
 def _goal(scan: Scan) -> str:

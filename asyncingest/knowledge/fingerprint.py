@@ -22,10 +22,15 @@ def beyond_ascii(data: bytes) -> str:
     return "" if data.isascii() else data.translate(None, _ASCII).decode()
 
 
-def normalised(text: str) -> bytes:
-    """Return *text* as the UTF-8 that its fingerprint is the hash of."""
-    data = text.encode(errors="replace")
-    if not text.isascii() and _CHANGEABLE.search(rare := beyond_ascii(data)):
+def normalised(text: str, data: bytes = b"", rare: str = "") -> bytes:
+    """Return *text* as the UTF-8 that its fingerprint is the hash of.
+
+    A caller that has the text as *data* and its `beyond_ascii` may pass both.
+    """
+    if not data:
+        data = text.encode(errors="replace")
+        rare = beyond_ascii(data)
+    if rare and _CHANGEABLE.search(rare):
         for form, plain in _COMMON_FORMS:
             text, rare = text.replace(form, plain), rare.replace(form, "")
         if _CHANGEABLE.search(rare):
@@ -35,6 +40,6 @@ def normalised(text: str) -> bytes:
     return b" ".join(map(bytes.strip, filter(None, stretches)))
 
 
-def fingerprint(text: str) -> str:
+def fingerprint(text: str, data: bytes = b"", rare: str = "") -> str:
     """Hash *text*, ignoring case, spacing and character width."""
-    return sha256(normalised(text)).hexdigest()
+    return sha256(normalised(text, data, rare)).hexdigest()

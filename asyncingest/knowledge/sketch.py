@@ -5,30 +5,7 @@ stands for a few words that the hash picks, so similar sets very likely share a 
 hardly ever.
 """
 
-from bisect import bisect
-from collections.abc import Iterable
-from struct import pack
-from zlib import crc32
-
 BANDS = 6
-
-_WORDS_PER_BAND = 4
-_BAND_STARTS = [band * 2**32 // (BANDS + 1) for band in range(BANDS)]
-_SAMPLE = 32
-_FEWEST_WORDS = 8
-
-
-def sketch(words: Iterable[bytes]) -> bytes:
-    """Summarise distinct *words*. Too few to judge by give an empty sketch."""
-    hashes = sorted(map(crc32, words))
-    if len(hashes) < _FEWEST_WORDS:
-        return b""
-    keys = []
-    for start in _BAND_STARTS:
-        first = bisect(hashes, start)
-        keys.append(sum(hashes[first : first + _WORDS_PER_BAND]) & 0xFFFFFFFF)
-    sample = hashes[:_SAMPLE]
-    return pack(f"<{BANDS}I", *keys) + pack(f"<{len(sample)}I", *sample)[::4]
 
 
 def overlap(one: bytes, other: bytes) -> float:

@@ -1,12 +1,15 @@
 """Find the words of an episode that carry its subject, and rank them."""
 
 import re
-from collections import Counter
+from collections.abc import Iterable, Sequence
 from functools import cache, lru_cache
-from itertools import filterfalse
+from itertools import pairwise
 from operator import itemgetter
 
-from asyncingest.knowledge import chinese
+import numpy as np
+
+from asyncingest.knowledge import chinese, counting
+from asyncingest.knowledge.counting import Counts
 from asyncingest.knowledge.phrases import Finder, finder
 from asyncingest.knowledge.scan import Scan
 from asyncingest.knowledge.separators import spaces_for_all_but
@@ -15,6 +18,9 @@ from asyncingest.privacy.placeholders import PLACEHOLDERS
 
 MOST_TERMS = 8
 
+Weighed = Iterable[tuple[int, bytes]]
+"""Words after their weights, heaviest first."""
+
 _LONGEST = 120
 _VERB_ENDINGS = ("ed", "ing", "ly")
 _WEIGHT, _TEXT = itemgetter(0), itemgetter(1)
@@ -22,15 +28,15 @@ _WEIGHT, _TEXT = itemgetter(0), itemgetter(1)
 _ELSEWHERE = [round(100 * times**0.6) for times in range(31)]
 _IN_REQUEST = [weight * 2 if times > 1 else 165 for times, weight in enumerate(_ELSEWHERE)]
 # Longer words are rarer, and the longest are identifiers.
-_BY_LENGTH = [min(length + 4, 16) for length in range(_LONGEST)]
+_BY_LENGTH = [min(length + 4, 16) for length in range(13)]
 
 # These marks stay, so that a path or an identifier is one word.
 _WORDS = spaces_for_all_but(b"._-/").lower()
-_FULL_STOP = re.compile(rb"\. ")
 _STOP = frozenset(
     word.encode()
     for word in (*stopwords(), *(one.strip("<>").lower() for one in PLACEHOLDERS), "-", "--", ".")
 ) | {b"%d" % number for number in range(21)}
+_STOP_HASHES = np.sort(counting.split(list(_STOP))[1].hashes)
 # Explicit ranges, as what \w matches differs between versions of Python.
 _LETTERS = "\xc0-\xd6\xd8-\xf6\xf8-\u024f\u0370-\u1fff\u30a1-\u30fc\uac00-\ud7a3"
 # Wide ranges are slow to compile, so these patterns wait until a text needs them.
@@ -44,42 +50,44 @@ _TERM = re.compile(
 )
 
 
-def _ascii_words(data: bytes) -> list[bytes]:
-    return _FULL_STOP.sub(b" ", data.translate(_WORDS)).split()
-
-
-def words_of(scan: Scan) -> tuple[Counter[bytes], float]:
-    """Count an episode's words, but for common ones.
-
-    :return: the counts, and what share of all its words were common English ones
-    """
+def words_of(scan: Scan) -> bytes:
+    """Return an episode's words in lower case, between spaces."""
     if scan.rare and re.search(_LETTER, scan.rare):
-        words = " ".join(re.findall(_WORD, scan.text.lower())).encode().split()
-    else:
-        words = _ascii_words(scan.data)
-    kept = list(filterfalse(_STOP.__contains__, words))
-    return Counter(kept), 1 - len(kept) / len(words) if words else 0
+        return " ".join(re.findall(_WORD, scan.text.lower())).encode()
+    return scan.data.translate(_WORDS)
 
 
-def chinese_phrases(text: str) -> list[bytes]:
+def count(texts: Sequence[bytes]) -> Counts:
+    """Count the words of each text, but for common English ones."""
+    return counting.count(texts, _STOP_HASHES)
+
+
+def chinese_phrases(text: str) -> bytes:
     """Split the Chinese in *text* at its commonest characters: rough, but enough to compare by."""
-    return re.sub(_PARTICLES, " ", text).encode().split()
+    return re.sub(_PARTICLES, " ", text).encode()
 
 
-def rank(counts: Counter[bytes], goal: str) -> list[tuple[int, bytes]]:
-    """Weigh the likely terms. Repetition, length and a place in the request each count."""
-    asked = _ascii_words(goal.encode() + b" ")
-    count = counts.get
-    weighed = [
-        (_IN_REQUEST[times if times < 30 else 30] * _BY_LENGTH[len(word)], word)
-        for word in asked
-        if (times := count(word)) and len(word) < _LONGEST
+def rank(counts: Counts, goals: Sequence[str]) -> list[Weighed]:
+    """Weigh each text's likely terms. Repetition, length and a place in the request each count."""
+    words = counts.words
+    _, requested = counting.split([goal.encode().translate(_WORDS) for goal in goals])
+    asked = counting.find(requested.keys, words.keys)
+    asked, repeated = asked[asked >= 0], counting.commonest(counts, MOST_TERMS)
+    chosen = np.concatenate([asked, repeated])
+    texts, starts, ends = words.texts[chosen], words.starts[chosen], words.ends[chosen]
+    weights = np.take(_BY_LENGTH, ends - starts, mode="clip") * np.append(
+        np.take(_IN_REQUEST, counts.times[asked], mode="clip"),
+        np.take(_ELSEWHERE, counts.times[repeated], mode="clip"),
+    )
+    order = np.argsort((texts << 32) - weights, kind="stable")
+    order = order[(ends - starts)[order] < _LONGEST]
+    # Most of these words are never asked for, so none is cut out before it is.
+    weights, starts, ends = (column[order].tolist() for column in (weights, starts, ends))
+    cut = counts.data.__getitem__
+    return [
+        zip(weights[a:b], map(cut, map(slice, starts[a:b], ends[a:b])), strict=False)
+        for a, b in pairwise(np.searchsorted(texts[order], np.arange(len(goals) + 1)).tolist())
     ]
-    for word in sorted(counts, key=counts.__getitem__, reverse=True)[:MOST_TERMS]:
-        if len(word) < _LONGEST:
-            times = counts[word]
-            weighed.append((_ELSEWHERE[times if times < 30 else 30] * _BY_LENGTH[len(word)], word))
-    return weighed
 
 
 @cache
@@ -89,8 +97,8 @@ def _chinese_words() -> tuple[Finder, int]:
     return finder(words), len(set(terms))
 
 
-def rank_chinese(text: str, goal: str, outcome: str) -> list[tuple[int, bytes]]:
-    """Weigh the Chinese terms of the *goal* and *outcome*: known ones, and what filler leaves."""
+def with_chinese(weighed: Weighed, text: str, goal: str, outcome: str) -> Weighed:
+    """Add the Chinese terms of the *goal* and *outcome*: known ones, and what filler leaves."""
     find, known = _chinese_words()
     weights: dict[str, int] = {}
     for passage, by_count in ((goal, _IN_REQUEST), (outcome, _ELSEWHERE)):
@@ -105,12 +113,12 @@ def rank_chinese(text: str, goal: str, outcome: str) -> list[tuple[int, bytes]]:
                 by_length = min(len(term), 4) + (13 if term in chinese.TERMS else 8)
                 weights[term] = by_count[min(text.count(term), 30)] * by_length
     listed = " ".join(weights)  # A term that occurs twice here is part of a longer one.
-    return [(weight, term.encode()) for term, weight in weights.items() if listed.count(term) == 1]
+    added = [(weight, term.encode()) for term, weight in weights.items() if listed.count(term) == 1]
+    return sorted([*weighed, *added], key=_WEIGHT, reverse=True)
 
 
-def best(weighed: list[tuple[int, bytes]]) -> list[str]:
+def best(weighed: Weighed) -> list[str]:
     """Return the heaviest terms, without both a word and its plural, and nouns first."""
-    weighed.sort(key=_WEIGHT, reverse=True)
     terms: dict[str, str] = {}
     verbs = []
     for term, singular, is_verb in filter(None, map(_as_term, map(_TEXT, weighed))):

@@ -5,9 +5,10 @@ from operator import attrgetter
 
 import msgspec
 
-from asyncingest.ledger.candidates import draft, episodes_in, regate
+from asyncingest.ledger.candidates import draft
 from asyncingest.ledger.entries import Draft
 from asyncingest.ledger.records import FORMAT_VERSION, REDACTION_VERSION, Source
+from asyncingest.ledger.regating import episodes_in, regate
 from asyncingest.privacy.gate import Gate
 
 

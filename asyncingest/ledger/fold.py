@@ -55,7 +55,7 @@ async def fold(store: Store, wiki_signature: str, load_matcher: Callable[[], "Ma
     with Ledger(store.folder) as ledger:
         _require_untouched(store)
         contents = {
-            files.CANDIDATES: _candidate_lines(store, ledger, sources, iter(endings), moved),
+            files.CANDIDATES: _candidate_lines(store, ledger, sources, endings, moved),
             files.REJECTED: _lines(row for source in sources for row in rejections_of(source)),
             files.ARTICLE_MAP: _lines(articles),
             files.MANIFEST: _lines(sources),

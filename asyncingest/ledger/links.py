@@ -1,7 +1,8 @@
 """The fields that depend on other sources or on the wiki."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from itertools import chain
 
 import msgspec
 
@@ -16,7 +17,7 @@ Matcher = Callable[[str, Sequence[str]], list[str]]
 _encode = msgspec.json.Encoder().encode
 
 
-def link(held: list[tuple[Source, list[Card]]], matches: Matcher) -> tuple[list[bytes], Totals]:
+def link(held: list[tuple[Source, list[Card]]], matches: Matcher) -> tuple[Iterator[bytes], Totals]:
     """Return the JSON that ends each candidate's line, and set each source's `article_slugs`."""
     cards = [card for _, own in held for card in own]
     # An episode with no time counts as the newest. A fork starts later than its parent.
@@ -27,27 +28,26 @@ def link(held: list[tuple[Source, list[Card]]], matches: Matcher) -> tuple[list[
     ids = [*(card.candidate_id for card in oldest_first), ""]  # So that -1 gives none.
     sizes = Counter(found.cluster)
 
-    endings = [b""] * len(cards)
-    slugs: dict[str, list[str]] = {}
-    relations = found.duplicate_of, found.near_duplicate_of, found.cluster
-    for position, card, same, near, cluster in zip(order, oldest_first, *relations, strict=True):
-        pages = matches(card.episode_key, card.traits.terms.split())
-        if pages:
-            slugs[card.candidate_id] = pages
+    pages = [[matches(c.episode_key, c.traits.terms.split()) for c in own] for _, own in held]
+    for (source, _), listed in zip(held, pages, strict=True):
+        source.article_slugs = sorted(set(chain.from_iterable(listed)))
+
+    def ending(rank: int, pages: list[str]) -> bytes:
+        same, cluster = found.duplicate_of[rank], found.cluster[rank]
         fields = {
             "decision": "jotting" if same < 0 else "duplicate",
             "duplicate_of": ids[same],
-            "near_duplicate_of": ids[near],
+            "near_duplicate_of": ids[found.near_duplicate_of[rank]],
             "cluster_id": "cluster-" + oldest_first[cluster].episode_key[:12],
             "cluster_size": sizes[cluster],
             "note_matches": pages,
             "existing_kb_status": "matched:" + ",".join(pages) if pages else "not_matched",
         }
-        endings[position] = b",%s\n" % _encode(fields)[1:]
-    for source, own in held:
-        if slugs or source.article_slugs:
-            source.article_slugs = sorted({s for c in own for s in slugs.get(c.candidate_id, ())})
-    return endings, Totals(
+        return b",%s\n" % _encode(fields)[1:]
+
+    # Made on demand, which is while the lines before are being written.
+    ranks = sorted(range(len(order)), key=order.__getitem__)
+    return map(ending, ranks, chain.from_iterable(pages)), Totals(
         duplicates=len(cards) - found.duplicate_of.count(-1),
         duplicate_code_blocks=found.duplicate_code_blocks,
         duplicate_error_logs=found.duplicate_error_logs,
