@@ -1,6 +1,7 @@
 """Count the words of many texts at once, as arrays: an object for each word costs far more."""
 
 from collections.abc import Sequence
+from itertools import accumulate
 from typing import NamedTuple
 
 import numpy as np
@@ -18,20 +19,23 @@ _MIXER = np.uint64(0x9E3779B97F4A7C15)  # 2**64 over the golden ratio, as in Fib
 class Words(NamedTuple):
     """Words of some texts: each array has an entry for each word."""
 
-    texts: Integers
-    """The number of the text that it is in."""
-    hashes: Integers
+    keys: Integers
+    """The number of the word's text, and in the last `HASH_BITS` the word's hash."""
     starts: Integers
     ends: Integers
 
     @property
-    def keys(self) -> Integers:
-        """Equal for the same word in the same text."""
-        return self.texts << HASH_BITS | self.hashes
+    def texts(self) -> Integers:
+        return self.keys >> HASH_BITS
+
+    @property
+    def hashes(self) -> Integers:
+        return self.keys & _LOW_BITS
 
 
 class Counts(NamedTuple):
     data: bytes
+    """The texts, joined."""
     words: Words
     """Each word's first place in its text, in the order of their keys."""
     times: Integers
@@ -41,48 +45,55 @@ class Counts(NamedTuple):
     """For each text, the share of its words that were ignored."""
 
 
-def split(texts: Sequence[bytes]) -> tuple[bytes, Words]:
-    """Join *texts*, and find the words between spaces. A full stop that ends one is left out."""
+def split(texts: Sequence[bytes]) -> tuple[bytes, Words, Integers]:
+    """Find the words between spaces. A full stop that ends one is left out.
+
+    :return: the texts joined, their words in order, and how many each text has
+    """
     data = b" ".join([b"", *texts, b" " * 8])
     octets = np.frombuffer(data, np.uint8)
     in_word = octets != _SPACE
     in_word[:-1] &= in_word[1:] | (octets[:-1] != _FULL_STOP)
-    edges = np.flatnonzero(in_word[1:] != in_word[:-1])
+    (edges,) = (in_word[1:] != in_word[:-1]).nonzero()
     starts, ends = edges[::2] + 1, edges[1::2] + 1
-    bounds = np.searchsorted(starts, np.cumsum([0, *[len(text) + 1 for text in texts]]))
-    numbers = np.repeat(np.arange(len(texts)), np.diff(bounds))
-    return data, Words(numbers, _hashes(data, starts, ends), starts, ends)
+    bounds = starts.searchsorted([0, *accumulate(len(text) + 1 for text in texts)])
+    totals = bounds[1:] - bounds[:-1]
+    keys = lowest_keys(len(texts)).repeat(totals) | _hashes(data, starts, ends)
+    return data, Words(keys, starts, ends), totals
 
 
 def count(texts: Sequence[bytes], ignored: Integers) -> Counts:
     """Count the words of each text, but for those whose hashes are in sorted *ignored*."""
-    data, words = split(texts)
+    data, words, totals = split(texts)
     # By hash and then by place, so that a text's repeats of a word come together, earliest first.
-    order = np.sort(words.hashes << HASH_BITS | np.arange(len(words.hashes))) & _LOW_BITS
-    keys = words.keys[order]
-    heads = np.flatnonzero(np.diff(keys, prepend=-1) != 0)
-    times = np.diff(heads, append=len(keys))
-    kept = np.flatnonzero(find(keys[heads] & _LOW_BITS, ignored) < 0)
-    kept = kept[np.argsort(keys[heads[kept]])]
-    first, times = order[heads[kept]], times[kept]
-    distinct = Words(*(column[first] for column in words))
-    totals = np.bincount(words.texts, minlength=len(texts))
-    ignored_shares = (totals - np.bincount(distinct.texts, times, len(texts))) / totals.clip(1)
-    bounds = np.searchsorted(distinct.texts, np.arange(len(texts) + 1))
-    return Counts(data, distinct, times, bounds, ignored_shares.tolist())
+    order = np.sort(words.hashes << HASH_BITS | np.arange(len(words.keys))) & _LOW_BITS
+    keys = np.concatenate([[-1], words.keys[order], [-1]])
+    (edges,) = (keys[1:] != keys[:-1]).nonzero()
+    keys, first, times = keys[edges[1:]], order[edges[:-1]], edges[1:] - edges[:-1]
+    (kept,) = (find(keys & _LOW_BITS, ignored) < 0).nonzero()
+    kept = kept[keys[kept].argsort()]
+    first, times = first[kept], times[kept]
+    distinct = Words(keys[kept], words.starts[first], words.ends[first])
+    shares = (totals - np.bincount(distinct.texts, times, len(texts))) / np.maximum(totals, 1)
+    bounds = distinct.keys.searchsorted(lowest_keys(len(texts) + 1))
+    return Counts(data, distinct, times, bounds, shares.tolist())
 
 
 def commonest(counts: Counts, most: int) -> Integers:
     """Return where the *most* frequent words of each text are. Among equals the earliest wins."""
-    words = counts.words
-    order = np.argsort((words.texts << 48) - (np.minimum(counts.times, 2**15) << 32) + words.starts)
-    return order[np.arange(len(order)) - counts.bounds[words.texts] < most]
+    texts, times = counts.words.texts, np.minimum(counts.times, 2**15)
+    order = ((texts << 48) - (times << 32) + counts.words.starts).argsort()
+    return order[np.arange(len(order)) - counts.bounds[texts] < most]
 
 
 def find(values: Integers, ordered: Integers) -> Integers:
     """Return where each of *values* is in *ordered*, or -1."""
-    places = np.searchsorted(ordered, values)
-    return np.where(np.append(ordered, -1)[places] == values, places, -1)
+    places = ordered.searchsorted(values)
+    return np.where(np.concatenate([ordered, [-1]])[places] == values, places, -1)
+
+
+def lowest_keys(texts: int) -> Integers:
+    return np.arange(texts, dtype=np.int64) << HASH_BITS
 
 
 def _hashes(data: bytes, starts: Integers, ends: Integers) -> Integers:
@@ -90,7 +101,7 @@ def _hashes(data: bytes, starts: Integers, ends: Integers) -> Integers:
     eights = np.ndarray(len(data) - 7, "<u8", data, strides=(1,))
     lengths = ends - starts
     hashes = _mixed(eights[starts] & _FIRST_BYTES.take(lengths, mode="clip"))
-    long = np.flatnonzero(lengths > 8)
+    (long,) = (lengths > 8).nonzero()
     first, last = starts[long], ends[long] - 8
     middle = eights[(first + last) >> 1] + lengths[long].view(np.uint64)
     hashes[long] ^= _mixed(_mixed(middle) ^ eights[last])

@@ -25,10 +25,9 @@ _LONGEST = 120
 _VERB_ENDINGS = ("ed", "ing", "ly")
 _WEIGHT, _TEXT = itemgetter(0), itemgetter(1)
 # Weights by how often a word occurs. One that the reply never takes up is often a typo.
-_ELSEWHERE = [round(100 * times**0.6) for times in range(31)]
-_IN_REQUEST = [weight * 2 if times > 1 else 165 for times, weight in enumerate(_ELSEWHERE)]
-# Longer words are rarer, and the longest are identifiers.
-_BY_LENGTH = [min(length + 4, 16) for length in range(13)]
+_MOST_TIMES = 30
+_ELSEWHERE = np.array([round(100 * times**0.6) for times in range(_MOST_TIMES + 1)])
+_IN_REQUEST = np.concatenate([[165, 165], _ELSEWHERE[2:] * 2])
 
 # These marks stay, so that a path or an identifier is one word.
 _WORDS = spaces_for_all_but(b"._-/").lower()
@@ -70,23 +69,22 @@ def chinese_phrases(text: str) -> bytes:
 def rank(counts: Counts, goals: Sequence[str]) -> list[Weighed]:
     """Weigh each text's likely terms. Repetition, length and a place in the request each count."""
     words = counts.words
-    _, requested = counting.split([goal.encode().translate(_WORDS) for goal in goals])
+    requested = counting.split([goal.encode().translate(_WORDS) for goal in goals])[1]
     asked = counting.find(requested.keys, words.keys)
     asked, repeated = asked[asked >= 0], counting.commonest(counts, MOST_TERMS)
     chosen = np.concatenate([asked, repeated])
     texts, starts, ends = words.texts[chosen], words.starts[chosen], words.ends[chosen]
-    weights = np.take(_BY_LENGTH, ends - starts, mode="clip") * np.append(
-        np.take(_IN_REQUEST, counts.times[asked], mode="clip"),
-        np.take(_ELSEWHERE, counts.times[repeated], mode="clip"),
-    )
-    order = np.argsort((texts << 32) - weights, kind="stable")
-    order = order[(ends - starts)[order] < _LONGEST]
+    lengths, times = ends - starts, np.minimum(counts.times, _MOST_TIMES)
+    weights = np.concatenate([_IN_REQUEST[times[asked]], _ELSEWHERE[times[repeated]]])
+    weights *= np.minimum(lengths + 4, 16)  # Longer words are rarer, and the longest identifiers.
+    order = ((texts << 32) - weights).argsort(kind="stable")
+    order = order[lengths[order] < _LONGEST]
     # Most of these words are never asked for, so none is cut out before it is.
     weights, starts, ends = (column[order].tolist() for column in (weights, starts, ends))
     cut = counts.data.__getitem__
     return [
         zip(weights[a:b], map(cut, map(slice, starts[a:b], ends[a:b])), strict=False)
-        for a, b in pairwise(np.searchsorted(texts[order], np.arange(len(goals) + 1)).tolist())
+        for a, b in pairwise(texts[order].searchsorted(np.arange(len(goals) + 1)).tolist())
     ]
 
 
@@ -111,7 +109,7 @@ def with_chinese(weighed: Weighed, text: str, goal: str, outcome: str) -> Weighe
         for term in b" ".join([*pieces, runs[position:]]).decode().split():
             if 1 < len(term) < 7 and term not in weights:
                 by_length = min(len(term), 4) + (13 if term in chinese.TERMS else 8)
-                weights[term] = by_count[min(text.count(term), 30)] * by_length
+                weights[term] = int(by_count[min(text.count(term), _MOST_TIMES)]) * by_length
     listed = " ".join(weights)  # A term that occurs twice here is part of a longer one.
     added = [(weight, term.encode()) for term, weight in weights.items() if listed.count(term) == 1]
     return sorted([*weighed, *added], key=_WEIGHT, reverse=True)
