@@ -18,6 +18,7 @@ from asyncingest.sources.discovery import discover
 from benchmarks.measure import SHARED
 from benchmarks.talk import Talk
 
+PASSES = 200  # Each takes a few milliseconds, so a few could all fall in one busy moment.
 HARD_INPUTS = {
     "`foo-bar-`": lambda size: "foo-bar-" * (size // 8),
     "dotted names": lambda size: "com.example.app." * (size // 16),
@@ -80,7 +81,7 @@ def throughput(gate: Gate, title: str, sources: list[list[Message]]) -> None:
     print(f"\n| {title} | MB | MB/s |\n|---|---|---|")
     for name, text in (("first pass", sources), ("already gated", gated)):
         megabytes = sum(len(m.text.encode()) for messages in text for m in messages) / 1e6
-        print(f"| {name} | {megabytes:.2f} | {megabytes / cpu_seconds(gate, text, 20):.0f} |")
+        print(f"| {name} | {megabytes:.2f} | {megabytes / cpu_seconds(gate, text, PASSES):.0f} |")
 
 
 def linearity(gate: Gate) -> None:
