@@ -1,6 +1,6 @@
 """Count the words of many texts at once, as arrays: an object for each word costs far more."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import accumulate
 from typing import NamedTuple
 
@@ -30,7 +30,7 @@ class Words(NamedTuple):
 
     @property
     def hashes(self) -> Integers:
-        return self.keys & _LOW_BITS
+        return self.keys & np.int64(_LOW_BITS)
 
 
 class Counts(NamedTuple):
@@ -62,8 +62,13 @@ def split(texts: Sequence[bytes]) -> tuple[bytes, Words, Integers]:
     return data, Words(keys, starts, ends), totals
 
 
+def hashes_of(words: Iterable[bytes]) -> Integers:
+    """Return the sorted hashes of *words*, each whole even if it ends in a full stop."""
+    return np.sort(split([b". ".join([*words, b""])])[1].hashes)
+
+
 def count(texts: Sequence[bytes], ignored: Integers) -> Counts:
-    """Count the words of each text, but for those whose hashes are in sorted *ignored*."""
+    """Count the words of each text, but for those that *ignored* is the `hashes_of`."""
     data, words, totals = split(texts)
     # By hash and then by place, so that a text's repeats of a word come together, earliest first.
     order = np.sort(words.hashes << HASH_BITS | np.arange(len(words.keys))) & _LOW_BITS

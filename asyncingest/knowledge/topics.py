@@ -24,8 +24,8 @@ Weighed = Iterable[tuple[int, bytes]]
 _LONGEST = 120
 _VERB_ENDINGS = ("ed", "ing", "ly")
 _WEIGHT, _TEXT = itemgetter(0), itemgetter(1)
-# Weights by how often a word occurs. One that the reply never takes up is often a typo.
 _MOST_TIMES = 30
+# Weights by how often a word occurs. One that the reply never takes up is often a typo.
 _ELSEWHERE = np.array([round(100 * times**0.6) for times in range(_MOST_TIMES + 1)])
 _IN_REQUEST = np.concatenate([[165, 165], _ELSEWHERE[2:] * 2])
 
@@ -35,7 +35,7 @@ _STOP = frozenset(
     word.encode()
     for word in (*stopwords(), *(one.strip("<>").lower() for one in PLACEHOLDERS), "-", "--", ".")
 ) | {b"%d" % number for number in range(21)}
-_STOP_HASHES = np.sort(counting.split(list(_STOP))[1].hashes)
+_STOP_HASHES = counting.hashes_of(_STOP)
 # Explicit ranges, as what \w matches differs between versions of Python.
 _LETTERS = "\xc0-\xd6\xd8-\xf6\xf8-\u024f\u0370-\u1fff\u30a1-\u30fc\uac00-\ud7a3"
 # Wide ranges are slow to compile, so these patterns wait until a text needs them.

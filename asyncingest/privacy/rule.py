@@ -14,8 +14,8 @@ Finder = Callable[[str, int, int], Iterable[Span]]
 
 # Unlike \b, this also holds after `_` and after an escaped line break.
 START = r"(?:(?<![A-Za-z0-9])|(?<=\\[nrt]))"
-# The same for a trigger. The scanner tests it once for all the triggers that begin with it.
-WORD = r"(?:[^A-Za-z0-9]|\\[nrt])"
+# The same for a trigger, and after a colour code. It is tested once for all that begin with it.
+WORD = r"(?:[^A-Za-z0-9]|\\[nrt]|[\[;]\d*m)"
 # Punctuation beyond ASCII, and scripts that are written without spaces. `re` takes milliseconds to
 # compile so wide a range, so text in ASCII should never get as far as a pattern with `UNSPACED`.
 PUNCTUATION = r"\x80-\xbf\u2000-\u2bff\u3000-\u303f\ufe30-\ufe6f\uff00-\uffef"

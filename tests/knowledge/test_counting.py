@@ -1,8 +1,7 @@
 from collections import Counter
 from itertools import pairwise
 
-import numpy as np
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from asyncingest.knowledge import counting
@@ -16,9 +15,10 @@ words = st.lists(st.sampled_from(PIECES), max_size=3).map("".join)
 texts = st.lists(words, max_size=30).map(" ".join).map(str.encode)
 
 
+@example([b"cd .. b.."])
 @given(st.lists(texts, max_size=4))
 def test_arrays_count_as_a_counter_does(batch):
-    counts = counting.count(batch, np.sort(counting.split(IGNORED)[1].hashes))
+    counts = counting.count(batch, counting.hashes_of(IGNORED))
     found = [counts.data[a:b] for a, b in zip(counts.words.starts, counts.words.ends, strict=True)]
     top = counting.commonest(counts, 2)
     for text, share, (first, last) in zip(

@@ -18,7 +18,10 @@ _VERSION = r"""(?x)
      |insiders|legacy|release|HEAD|head|workspace|npm|file|link|version|tag|ref|git|https?|tcp|unix|k|K|.)
     (?:[-.]v?\d[\w.]*+)?
 """
-_BEFORE_UNIT = r"(?:system|journal)ctl(?> (?!-H|--host)[\w-]++)++ "
+_BEFORE_UNIT = (
+    r"systemctl (?:--user )?(?:(?:re)?start|stop|status|reload|(?:en|dis)able)(?: --now)? "
+    r"|journalctl (?>-\w++ )*?-\w*u "
+)
 
 
 def _emails(text: str, start: int, end: int) -> Iterator[Span]:
@@ -83,13 +86,14 @@ _PRIVATE_NAME = (
     rf"(?<![\w.-])(?:(?<=\\)[nrt])?((?:[\w-]{{1,63}}+\.){{1,8}}(?i:{_SUFFIXES})"
     r"(?:(?:\.[\w-]++){0,2}\.(?:com|net|org|io|cn|dev|co|de)\b)?)(?![A-Za-z0-9_(-]|\.\w)"
 )
+_FROM = r"(?<![^\n`])[ \t]*+from "
 # `.local` and `.internal` also end the names of files, attributes and packages.
 _NOT_HOSTS = words("""
     android androidx app args bashrc browser cfg chrome com compose conf config ctx data datetime
     docker-compose dockerfile env envrc ext fail2ban flags gitconfig io item jail java javax jdk
     kotlin makefile module net node obj opt options opts org package params props rc res result
-    scala scope self settings spec specifier state storage sun this thread threading timezone type
-    vimrc window zshrc
+    scala scope self settings spec specifier state storage sun this thread threading type vimrc
+    window zshrc
 """) - {"app"}
 
 
@@ -99,10 +103,12 @@ def _is_host(found: re.Match[str]) -> bool:
         return True
     if regex(r":\d{2}").match(text, found.end()):
         return True
+    if text.startswith(" import ", found.end()) and preceded(text, found.start(1), _FROM):
+        return False
     labels = name.lower().split(".")
     if len(labels[0]) == 1 or preceded(text, found.start(1), r"(?:import|package) "):
         return False
-    is_code = labels[0] in _NOT_HOSTS or regex(r" = |\[| import ").match(text, found.end())
+    is_code = labels[0] in _NOT_HOSTS or regex(r" = |\[").match(text, found.end())
     is_member = regex(r"[A-Z][a-z]++(?>[A-Z][a-z]++)*+\.(?:[A-Z]|internal|local)").match(name)
     return (
         not is_code

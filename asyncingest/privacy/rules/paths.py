@@ -38,8 +38,11 @@ _BEFORE_ROUTE = r"""(?x:
       | route | fetch | (?<![\w.])path | Mapping | (?<![a-z])url | navigate | redirect )\(["'`]
 )"""
 # `@/` is a JavaScript project's own root, but also how curl and agents are handed a file.
-_ALIASED = words("components composables features hooks layouts lib pages store styles types utils")
-_IMPORT = r"""(?:from |import[ (]|(?:require|mock)\()["']@"""
+_ALIAS = r"""(?x)
+    (?:components|composables|features|hooks|layouts|lib|pages|store|styles|types|utils)
+    (?>/[\w-]++)++(?:\.(?:[jt]sx?|vue|svelte|s?css))?
+"""
+_IMPORT = r"""(?:(?:\}|import \w++) from |(?:import|require|mock)\()["']@"""
 _BEFORE_FILE = (
     r"\b(?:cd|ls|cat|rm|cp|mv|mkdir|chmod|chown|mount|WORKDIR|(?i:cwd|dir|directory|folder))"
     r"\W{1,4}(?:-\w+ )?"
@@ -68,9 +71,9 @@ _OPENING = r"""(?xm)[/~\\:](?:
 )"""
 # Most paths are of this kind: ASCII, under a telling root, and with no doubt about their end.
 # One that heads a file's content is left to the rules, as its name may say what that content is.
-_PLAIN = r"""(?x)%s(?<![^\s`"'(\[].) (?>((?<='.))?) %s /[\w./@+-]++(?<!\.)
+_PLAIN = r"""(?x)%s(?<![^\s`"'(\[].) %s /[\w./@+-]++(?<!\.)
     (?: (?:\#L\d++)?(?=[`)]) | (?=:\d|["'](?![\w:]))
-      | (?(1) (?<=[\w-]{6})(?>\ \w[\w.-]*+){1,8}+(?<=\.\w{3})(?='(?![\w:])) | (?!))  # Dragged in.
+      | (?<=/Screenshot)\ [\d-]++\ at\ [\d.]++png(?=')  # As macOS pastes one.
       | (?:(?<=\.\w\w)|(?<=\.\w{3})|(?<=\.\w{4})|(?<=\.jsonl)|(?<=/))
         (?=\Z|\s(?![\w-]{16}|\S++\Z))
       | (?=\ (?:&&|\|\||[|>])\ |\Z) )
@@ -121,7 +124,10 @@ def _is_file_path(text: str, start: int, end: int) -> bool:
         return True
     if preceded(text, start, _BEFORE_ROUTE, reach=24):
         return False
-    if text.endswith("@", 0, start) and (root in _ALIASED or preceded(text, start, _IMPORT)):
+    if text.endswith("@", 0, start) and (
+        regex(_ALIAS).fullmatch(path, 1)
+        or (root not in _ROOTS - {"data"} and preceded(text, start, _IMPORT))
+    ):
         return False
     if root in _ROOTS:
         return len(root) > 1 or len(segments) > 2

@@ -115,7 +115,7 @@ def _is_clearly_password(value: str) -> bool:
     # Short hashes, ciphers and names with a version in them are far more common in such sentences.
     harmless = (
         rf"[0-9a-f]{{7,12}}|[0-9a-f]{{40}}|{UUID}|[A-Z0-9]++(?>-[A-Z0-9]++)++|\w{{1,5}}-[a-z]{{3,}}"
-        r"|[a-z]{2,8}-?(?:128|192|256|384|512)(?>-[a-z\d]{2,8})++"
+        r"|(?:aes|aria|camellia|hmac|sha)-?\d{3}-(?:cbc|ccm|cfb|ctr|ecb|etm|gcm|ofb|xts)"
     )
     if value.isdigit() or regex("[a-f]{0,3}12345?6?7?8?[a-f]{0,3}").fullmatch(value):
         return 6 <= len(value) <= 12
