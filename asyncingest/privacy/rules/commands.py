@@ -103,7 +103,7 @@ _IN_USER, _IN_PASSWORD = narrow(QUOTES + ":/@<>"), narrow('"`')
 _PASSWORD_ONLY = r"trojan|hysteria2?|hy2|\bss"
 # A password may hold `@` and `/`: it ends at an `@` before a clear host, or else at the last one.
 _USER_INFO = rf"""(?x)
-    ://({_IN_USER}{{0,200}}+) (?::(?!\d{{1,5}}[/?,])({_IN_PASSWORD}{{1,256}}?))?
+    ://({_IN_USER}{{0,200}}+) (?::(?!\d{{1,5}}[/?,])({_IN_PASSWORD}{{1,256}}?)|:)?
     @(?= [a-z\d][a-z\d.-]{{0,99}}(?:\.[a-z]{{2,}}+|:\d++)(?![^\s/?:,"'`)])
        | (?![^\s"'`@]{{0,256}}+@) )
 """

@@ -152,8 +152,7 @@ def _named_values(text: str, start: int, end: int) -> Iterator[Span]:
                 start = span[1]
                 yield span
             continue
-        if label.endswith(("s", "S")):
-            yield from _members(text, start, kind)
+        yield from _members(text, start, kind, is_plural=label.endswith(("s", "S")))
         if not text.startswith(('"', "'", "\\"), start):  # Data, and quick to judge.
             idle.append(start)
         if len(idle) == _CROWD and idle[-1] - idle[0] < _CROWD_LENGTH:
@@ -161,8 +160,8 @@ def _named_values(text: str, start: int, end: int) -> Iterator[Span]:
             return
 
 
-def _members(text: str, position: int, kind: Kind) -> Iterator[Span]:
-    """Find the values of a mapping whose plural name, such as `secrets`, says what they all are."""
+def _members(text: str, position: int, kind: Kind, *, is_plural: bool) -> Iterator[Span]:
+    """Find the values of a mapping whose name says what they are: `secrets`, or `token` by host."""
     opening = regex(r"""["']?(?: ?[:=] ?\{\s{0,40}|:(\r?\n ++))""").match(text, position)
     if not opening:
         return
@@ -170,6 +169,8 @@ def _members(text: str, position: int, kind: Kind) -> Iterator[Span]:
     position = opening.end()
     for _ in range(_MOST_MEMBERS):
         if not (member := regex(r"""["']?([\w.-]{1,60}+)["']?: ?""").match(text, position)):
+            return
+        if not is_plural and "." not in member[1]:
             return
         if not is_about(member[1]) and (
             span := secret_at(text, member.end(), kind._replace(sure=False), Setting.FIELD)

@@ -151,7 +151,7 @@ def _widened(text: str, start: int, end: int) -> Span:
     for _ in range(_MOST_PARTS):
         if (part := preceded(text, start, r"(?<![\w-])([\w-]++)[.:~|!]")) and belongs(part[1]):
             start = part.start()
-        if (part := regex(r"[.:~|]([\w-]++)").match(text, end)) and belongs(part[1]):
+        if (part := regex(r"[.:~|]([\w+/]++==?|[\w-]++)").match(text, end)) and belongs(part[1]):
             end = part.end()
     return start, end, TOKEN
 

@@ -103,6 +103,16 @@ _PREFIXED = (
     ),
     ("firecrawl_key", API_KEY, "fc-[0-9a-f]", r"[0-9a-f]{31}\b", "fc-{h32}"),
     ("modelscope_token", TOKEN, "ms-[0-9a-f]", "[0-9a-f]{7}-[0-9a-f-]{27}", "ms-{uuid}"),
+    ("launchdarkly_key", API_KEY, "(?:sdk|mob)-[0-9a-f]", "[0-9a-f-]{35}", "sdk-{uuid}"),
+    ("amazon_mws_token", TOKEN, r"amzn\.mws\.", "[0-9a-f-]{36}", "amzn.mws.{uuid}"),
+    ("sourcegraph_token", TOKEN, "sgp_", r"\w{40,}+", "sgp_local_{h40}"),
+    (
+        "braintree_token",
+        TOKEN,
+        r"access_token\$",
+        r"[a-z]++\$\w++\$[0-9a-f]{32}",
+        "access_token$production$k{l15}$a{h31}",
+    ),
     ("baidu_key", API_KEY, "bce-v3/", r"[\w-]{20,}+/\w{30,}+", "bce-v3/ALTAK-{a21}/{h40}"),
     ("mapbox_token", TOKEN, r"[pst]k\.eyJ", r"[\w-]{20,}+\.[\w-]{16,}+", "sk.eyJ{u40}.{u22}"),
     (
@@ -175,6 +185,18 @@ _OTHERS = (
     ),
     ("deepl_key", ":fx", START + UUID + r":fx\b", "«{uuid}:fx»"),
     ("fal_key", r"\d[a-f]*:[0-9a-f]{8}", START + UUID + r":[0-9a-f]{32}\b", "«{uuid}:{h32}»"),
+    (
+        "convex_key",
+        r"\|[0-9a-f]{8}",
+        START + r"(?:prod|dev|preview):[\w:-]{1,80}+\|[0-9a-f]{32,}+",
+        "«prod:happy-otter-123|{h64}»",
+    ),
+    (
+        "mailgun_key",
+        r"-[0-9a-f]{8}-[0-9a-f]{5}",
+        START + r"[0-9a-f]{32}-[0-9a-f]{8}-[0-9a-f]{8}\b",
+        "«{h32}-{h8}-{h8}»",
+    ),
     ("mailchimp_key", r"-us\d", START + r"[0-9a-f]{32}-us\d{1,2}\b", "«{h32}-us14»"),
     (
         "dotted_token",
@@ -182,6 +204,13 @@ _OTHERS = (
         START + r"(?:pat[A-Za-z0-9]{14}\.[0-9a-f]{64}"
         r"|(?!sha|md5)[A-Za-z0-9]{2,24}\.[0-9a-f]{48,}+)(?!\.?\w)",
         "«pat{a14}.{h64}»",
+    ),
+    (
+        "compound_token",
+        r"[\da-f][:.|][\da-f]{8}",
+        START + rf"(?:\d/(?>\d++/)*+)?(?:{UUID}|\d{{4,}}+|[0-9a-f]{{16,32}}+)"
+        r"(?>[:.|](?!\d++\b)[0-9a-f]{32,}+)++(?!\.?\w)",
+        "st.«{uuid}.{h32}.{h32}» or «1/{d16}:{h32}», not {h40}..{h40} or {d10}.{h32}.js",
     ),
     (
         "webhook_url",
