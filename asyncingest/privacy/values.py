@@ -82,7 +82,7 @@ def secret_at(text: str, position: int, kind: Kind, setting: Setting) -> Span | 
         inside = quoted and scheme.end() < end
         start, end = (scheme.end(), end) if inside else _bare(text, scheme.end())
     value = text[start:end]
-    if default := regex(r"\$\{\w++:[-=]?([^{}?$]++)\}").fullmatch(value):
+    if default := regex(r"\$\{(?!input:|env:|config:)\w++:[-=]?([^{}?$]++)\}").fullmatch(value):
         start, end, value = start + default.start(1), end - 1, default[1]
     elif regex(r"\{\w*\d\d[^{}]*\}").fullmatch(value) and looks_like_password(value[1:-1]):
         start, end, value = start + 1, end - 1, value[1:-1]  # ODBC quotes with braces.

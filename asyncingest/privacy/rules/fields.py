@@ -234,7 +234,7 @@ def _value_of(name: re.Match[str], kind: Kind) -> Span | None:
         return secret_at(text, direct[0], kind, direct[1])
     for pattern, setting in _LINKS:
         if link := regex(pattern).match(text, end):
-            in_doubt = kind.placeholder != PASSWORD and _is_handed_on(name, link)
+            in_doubt = _is_handed_on(name, link, kind)
             if span := secret_at(text, link.end(), kind, Setting.NEARBY if in_doubt else setting):
                 return span
     return _value_before(name, kind)
@@ -249,8 +249,11 @@ def _value_before(name: re.Match[str], kind: Kind) -> Span | None:
     return pair and secret_at(text, pair.start(1), kind, Setting.FIELD)
 
 
-def _is_handed_on(name: re.Match[str], link: re.Match[str]) -> bool:
-    """Tell "send the token to x" from "set the token to x"."""
+def _is_handed_on(name: re.Match[str], link: re.Match[str], kind: Kind) -> bool:
+    """Tell "send the token to x" and "enter a password to x" from "set the token to x"."""
+    if kind.placeholder == PASSWORD:
+        asker = r"(?i:enter|need|require)s? (?:an? |the |your )?"
+        return link[0] == " to " and bool(preceded(name.string, name.start(), asker, reach=14))
     setter = r"(?i:set|chang|updat|rotat|switch).*"
     return link[0].endswith((" to ", " as ")) and not (
         regex(setter).search(link[0]) or preceded(name.string, name.start(), setter, reach=30)

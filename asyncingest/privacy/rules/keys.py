@@ -80,7 +80,7 @@ _WORDS = r"""(?x)(?>[/_-]*+
 )++[/_-]*"""
 _ID_PREFIXES = words("""
     acct agent asst backup bafy batch build cache call ch chatcmpl chunk cmpl commit compl container
-    conv cs cus doc dpl event evt fc file ftjob gen id image img in index item job layer main md msg
+    conv cus doc dpl event evt fc file ftjob gen id image img in index item job layer main md msg
     node order org part pi pm price prj prod proj prt req request resp rev rs run ses sess session
     seti sha si snapshot span srvtoolu step sub task team thread tmp tool toolu tooluse trace turn
     tx txn user vs ws
@@ -182,6 +182,8 @@ def _in_url(text: str, url_start: int, run: re.Match[str]) -> Iterator[Span]:
 
 def _is_token(text: str, start: int, end: int) -> bool:
     value = text[start:end]
+    if value[0] == value[-1] == "_":  # Markdown's emphasis.
+        value = value.strip("_")
     hexadecimal = regex(_PREFIXED_HEX).fullmatch(value)
     prefix = hexadecimal or regex(f"({_PREFIX})").match(value)
     names = parts(prefix[1]) if prefix else []
@@ -215,7 +217,7 @@ def _is_made_up(prefixed: re.Match[str]) -> bool:
     last = regex("[_-]").split(prefix)[-2]
     if uuid:  # Ids have all sorts of prefixes, such as `pvc-`.
         return len(last) > 3 and last.isalpha() and not is_pronounceable(last)
-    return not is_ordinary(last)
+    return not is_ordinary(last) or last.endswith("ly")  # As many vendors' names do.
 
 
 def _is_in_certificate(text: str, position: int) -> bool:

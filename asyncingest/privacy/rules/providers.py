@@ -39,7 +39,7 @@ _PREFIXED = (
     (
         "gitlab_token",
         TOKEN,
-        "gl(?:pat|dt|rt|ptt|cbt|ft|oas|soat|imt|agent)-",
+        "gl(?:pat|dt|rt|ptt|cbt|ft|oas|soat|imt|agent)-|GR1348941",
         r"[\w-]{16,}+(?:\.\w{2}\.\w{6,}+)?",
         "glpat-{u20}",
     ),
@@ -57,7 +57,7 @@ _PREFIXED = (
         "[A-Za-z0-9+/]{16,}+=*",
         "sk_live_{a40}",
     ),
-    ("huggingface_token", TOKEN, "hf_", "[A-Za-z0-9]{30,}+", "hf_{w34}"),
+    ("huggingface_token", TOKEN, "hf_|api_org_", "[A-Za-z0-9]{30,}+", "hf_{w34}"),
     ("npm_token", TOKEN, "npm_", "[A-Za-z0-9]{30,}+", "npm_{a36}"),
     ("pypi_token", TOKEN, "pypi-Ag", r"[\w-]{30,}+", "pypi-Ag{u120}"),
     ("docker_token", TOKEN, "dckr_[op]at_", r"[\w-]{20,}+", "dckr_pat_{u27}"),
@@ -104,6 +104,8 @@ _PREFIXED = (
     ("firecrawl_key", API_KEY, "fc-[0-9a-f]", r"[0-9a-f]{31}\b", "fc-{h32}"),
     ("modelscope_token", TOKEN, "ms-[0-9a-f]", "[0-9a-f]{7}-[0-9a-f-]{27}", "ms-{uuid}"),
     ("launchdarkly_key", API_KEY, "(?:sdk|mob)-[0-9a-f]", "[0-9a-f-]{35}", "sdk-{uuid}"),
+    ("aiven_password", TOKEN, "AVNS_", r"[\w-]{19,}+", "AVNS_{u19}"),
+    ("mercado_pago_token", TOKEN, "APP_USR-", "[0-9a-f-]{36,}+", "APP_USR-{d16}-{d6}-{h32}-{d9}"),
     ("amazon_mws_token", TOKEN, r"amzn\.mws\.", "[0-9a-f-]{36}", "amzn.mws.{uuid}"),
     ("sourcegraph_token", TOKEN, "sgp_", r"\w{40,}+", "sgp_local_{h40}"),
     (
@@ -197,6 +199,7 @@ _OTHERS = (
         START + r"[0-9a-f]{32}-[0-9a-f]{8}-[0-9a-f]{8}\b",
         "«{h32}-{h8}-{h8}»",
     ),
+    ("new_relic_key", "NRAL", START + r"[0-9A-Za-z]{36}NRAL\b", "«{h32}FFFFNRAL»"),
     ("mailchimp_key", r"-us\d", START + r"[0-9a-f]{32}-us\d{1,2}\b", "«{h32}-us14»"),
     (
         "dotted_token",
