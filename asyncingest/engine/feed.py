@@ -12,6 +12,7 @@ from asyncingest.sources.adapter import Item, Origin
 
 BATCH_BYTES = 6 << 20
 _BATCH_JOBS = 50
+_FILE_SHARE = 3
 
 
 async def batched(jobs: AsyncGenerator[Job], most_jobs: int) -> AsyncGenerator[list[Job]]:
@@ -24,7 +25,7 @@ async def batched(jobs: AsyncGenerator[Job], most_jobs: int) -> AsyncGenerator[l
                 yield [job]
                 continue
             batch.append(job)
-            size += job.item.size
+            size += _weight(job)
             if size >= BATCH_BYTES or len(batch) >= min(most_jobs, _BATCH_JOBS):
                 yield batch
                 batch, size = [], 0
@@ -50,10 +51,10 @@ class Budget:
         while self._free <= 0:
             self._freed = anyio.Event()
             await self._freed.wait()
-        self._free -= _weight(jobs)
+        self._free -= sum(map(_weight, jobs))
 
     def give_back(self, jobs: list[Job]) -> None:
-        self._free += _weight(jobs)
+        self._free += sum(map(_weight, jobs))
         self._freed.set()
 
 
@@ -61,6 +62,6 @@ def size_of(origin: Origin) -> int:
     return sum(origin.stamp[::4]) if origin.stamp else 0
 
 
-def _weight(jobs: list[Job]) -> int:
-    """A file is streamed, so however large it is, only so much of it is in flight."""
-    return sum(len(job.item.data or b"") or min(job.item.size, BATCH_BYTES) for job in jobs)
+def _weight(job: Job) -> int:
+    """A file is streamed and mostly skipped, so only a share of it, with a limit, is in flight."""
+    return len(job.item.data or b"") or min(job.item.size // _FILE_SHARE, BATCH_BYTES)

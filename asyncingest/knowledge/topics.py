@@ -78,7 +78,8 @@ def rank(counts: Counts, goals: Sequence[str]) -> list[Weighed]:
     weights = np.concatenate([_IN_REQUEST[times[asked]], _ELSEWHERE[times[repeated]]])
     weights *= np.minimum(lengths + 4, 16)  # Longer words are rarer, and the longest identifiers.
     order = ((texts << 32) - weights).argsort(kind="stable")
-    order = order[lengths[order] < _LONGEST]
+    order = order[(lengths[order] > 2) & (lengths[order] < _LONGEST)]
+    order = order[np.sort(np.unique(chosen[order], return_index=True)[1])]  # Each word once.
     # Most of these words are never asked for, so none is cut out before it is.
     weights, starts, ends = (column[order].tolist() for column in (weights, starts, ends))
     cut = counts.data.__getitem__
