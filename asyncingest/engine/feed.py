@@ -12,7 +12,7 @@ from asyncingest.sources.adapter import Item, Origin
 
 BATCH_BYTES = 6 << 20
 _BATCH_JOBS = 50
-_FILE_SHARE = 3
+_FILE_SHARE = 2
 
 
 async def batched(jobs: AsyncGenerator[Job], most_jobs: int) -> AsyncGenerator[list[Job]]:

@@ -11,7 +11,6 @@ from asyncingest.errors import error_code
 from asyncingest.keys import hash_identifier
 from asyncingest.knowledge.episodes import bound, cut
 from asyncingest.knowledge.records import Episode
-from asyncingest.ledger.candidates import drafts
 from asyncingest.ledger.projects import Exclusions
 from asyncingest.ledger.records import FORMAT_VERSION, TOO_SHORT, UNAVAILABLE, Source
 from asyncingest.privacy.gate import Gate, Tally
@@ -144,6 +143,9 @@ class _Gating:
 
 
 def _drafted(readings: list[_Reading]) -> list[Outcome]:
+    # Only now, so that NumPy's memory does not add to the peak of reading one huge file.
+    from asyncingest.ledger.candidates import drafts
+
     try:
         made = iter(drafts([(each.source, each.episodes) for each in readings if each.source]))
     except Exception as error:

@@ -6,6 +6,7 @@ import pickle
 import sys
 import threading
 import time
+from importlib import import_module
 from typing import IO, NoReturn
 
 import msgspec
@@ -39,6 +40,7 @@ def serve(parent: int) -> NoReturn:
         gc.disable()
         from asyncingest.engine.step import Step
 
+        import_module("asyncingest.ledger.candidates")  # A broken install must fail the start.
         step = Step(pickle.loads(receive(requests)))
         gc.freeze()
         gc.set_threshold(20_000)
