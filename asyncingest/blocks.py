@@ -15,6 +15,8 @@ def remove_blocks(text: str, tags: tuple[str, ...]) -> str:
     on lines of its own. A tag within a sentence, in a code fence or never closed is only being
     talked about, and stays. Takes linear time.
     """
+    if "<" not in text:
+        return text
     opening = _opening(tags)
     kept: list[str] = []
     kept_to = position = 0

@@ -206,8 +206,7 @@ def _typed_words(text: str) -> str:
         for passage in _PASSAGES:
             if passage[0] in text:
                 text = _without_passage(text, *passage)
-        if "<" in text:
-            text = remove_blocks(text, INJECTED_TAGS)
+        text = remove_blocks(text, INJECTED_TAGS)
         if text.startswith("<command-args>"):  # What a person typed after a slash command.
             text = text.removeprefix("<command-args>").replace("</command-args>", "", 1).strip()
         if not text or text == words:

@@ -3,8 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from itertools import compress, count
-from operator import is_not
+from itertools import compress
 
 from msgspec.structs import replace
 
@@ -50,11 +49,11 @@ class Gate:
         given = [message.text for message in messages]
         texts = list(map(str.strip, given))
         if texts != given:
-            for index in compress(count(), map(is_not, texts, given)):
-                if admitted[index].continued:
-                    texts[index] = given[index]
-                else:
-                    admitted[index] = replace(admitted[index], text=texts[index])
+            for index, message in enumerate(messages):
+                if message.continued:
+                    texts[index] = message.text
+                elif texts[index] is not message.text:
+                    admitted[index] = replace(message, text=texts[index])
         suspects: Iterable[tuple[int, Findings]] = self._scanner.suspects(texts)
         if self._user.removes:
             suspects = (dict.fromkeys(range(len(texts)), ()) | dict(suspects)).items()

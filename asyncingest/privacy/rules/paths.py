@@ -112,8 +112,7 @@ def _paths(text: str, start: int, end: int) -> Iterator[Span]:
 
 
 def _is_file_path(text: str, start: int, end: int) -> bool:
-    path = text[start:end].rstrip(".!")
-    path = path if path.isascii() else _without_sentence(path)
+    path = _without_sentence(text[start:end].rstrip(".!"))
     segments = path.strip("/").split("/")
     if len(segments) < 2 or segments[0] == "api":
         return False
@@ -165,13 +164,14 @@ def _path_end(text: str, start: int, end: int, line_end: int, windows: bool) -> 
         and (more := _continuation(text, end, line_end, windows, spaced))
     ):
         end, spaced = more, True
-    path = text[start:end]
-    path = path if path.isascii() else _without_sentence(path)
+    path = _without_sentence(text[start:end])
     return start + len(path.rstrip(".!\\" if text.startswith('"', end) else ".!$#"))
 
 
 def _without_sentence(path: str) -> str:
     """Chinese runs on after a path without a space."""
+    if path.isascii():
+        return path
     tail = regex(rf"(?<=[\w/\\])[{UNSPACED}][^/\\.]*+\Z").search(path, max(len(path) - 300, 0))
     if tail and path[tail.start() - 1] not in "/\\":
         path = path[: tail.start()]
